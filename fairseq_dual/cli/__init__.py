@@ -1,0 +1,1 @@
+"""The `fairseq-dual` command: parse arguments, call below, print."""

@@ -1,0 +1,32 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_direction(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-s", "--source-lang", required=True, metavar="LANG")
+    parser.add_argument("-t", "--target-lang", required=True, metavar="LANG")
+
+
+def add_search(parser: argparse.ArgumentParser, beam: int) -> None:
+    parser.add_argument("--beam", type=positive, default=beam, help="default: %(default)s")
+    parser.add_argument("--lenpen", type=float, default=1.0, help="length penalty (default: 1)")
+    add_device(parser)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
+    parser.add_argument("--fp16", action="store_true", help="use half precision on a GPU")
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    sys.stdout.flush()

@@ -1,0 +1,43 @@
+"""The entry point. Only the chosen command is imported, so the text commands start at once."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+
+from fairseq_dual.errors import UserError
+
+COMMANDS = {
+    "prepare": "turn raw text into a data folder",
+    "encode": "segment raw text into a dictionary's symbols",
+    "decode": "join symbols into raw text",
+    "backtranslate": "make pseudo pairs from the monolingual text",
+    "export": "average checkpoints into a self-contained model folder",
+    "translate": "translate raw text with a model folder",
+    "score": "score translations with BLEU and chrF",
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="fairseq-dual")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:
+            module = import_module(f"fairseq_dual.cli.{name}")
+            module.add_arguments(command)
+    args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    try:
+        module.run(args)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough: spare Python's last flush its complaint.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        sys.exit(f"fairseq-dual {args.command}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

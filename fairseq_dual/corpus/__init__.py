@@ -1,0 +1,1 @@
+"""Raw corpora to a data folder. Nothing here imports torch."""

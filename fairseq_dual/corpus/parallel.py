@@ -1,0 +1,31 @@
+"""Streaming work through all cores, in order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from itertools import islice
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CHUNK = 2000
+# A cluster job may own only a few of its machine's cores.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_chunks(
+    pool: Executor, work: Callable[[list[Item]], Result], items: Iterable[Item], label: str
+) -> Iterator[Result]:
+    """Like `pool.map` over chunks, but reading only a little ahead of the workers."""
+    pending: deque[Future[Result]] = deque()
+    stream = iter(tqdm(items, label, unit=" lines", unit_scale=True, disable=None, leave=False))
+    while chunk := list(islice(stream, _CHUNK)):
+        pending.append(pool.submit(work, chunk))
+        if len(pending) > 2 * CORES:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -1,0 +1,158 @@
+"""Raw text to a data folder: read and clean, learn the vocabularies, binarize."""
+
+import math
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+from fairseq_dual.corpus.binary import dataset_prefix
+from fairseq_dual.corpus.cleaning import Rules, fingerprint
+from fairseq_dual.corpus.parallel import CORES
+from fairseq_dual.corpus.part import Part
+from fairseq_dual.corpus.report import Report
+from fairseq_dual.corpus.sources import Langs, Row, read_monolingual, read_pairs
+from fairseq_dual.errors import UserError
+from fairseq_dual.folders import new_folder, write_manifest
+from fairseq_dual.text.languages import language
+from fairseq_dual.text.segmenter import dictionary_path, subword_model_path
+from fairseq_dual.text.subwords import METHODS
+from fairseq_dual.text.vocabulary import (
+    default_size,
+    learn_vocabulary,
+    read_dictionary,
+    write_dictionary,
+)
+
+_SAMPLE_LINES = 1_000_000  # that a language's vocabulary is learnt from
+_MAX_DISTINCT_UNITS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The prefixes of the raw files, and what to do with them."""
+
+    langs: Langs
+    train: str
+    valid: str
+    test: str | None = None
+    mono: str | None = None
+    segmenters: dict[str, str] = field(default_factory=dict)
+    vocab_sizes: dict[str, int] = field(default_factory=dict)
+    joined: bool = False
+    rules: Rules = field(default_factory=Rules)
+
+    def segmenter(self, lang: str) -> str:
+        return self.segmenters.get(lang, language(lang).segmenter)
+
+
+def prepare(corpus: Corpus, out: Path) -> Report:
+    report = Report()
+    with (
+        new_folder(out) as folder,
+        TemporaryDirectory(dir=folder) as scratch,
+        ProcessPoolExecutor(CORES) as pool,
+    ):
+        training, held_out = _read(corpus, pool, folder, Path(scratch), report)
+        _learn_vocabularies(corpus, pool, folder, training)
+        write_manifest(folder, segmenters={lang: corpus.segmenter(lang) for lang in corpus.langs})
+        for lang in corpus.langs:
+            _binarize(pool, folder, lang, training + held_out)
+            size = len(read_dictionary(dictionary_path(folder, lang)))
+            report.vocabularies[lang] = f"{corpus.segmenter(lang)}, {size:,} symbols"
+        (folder / "report.txt").write_text(f"{report}\n", encoding="utf-8")
+    return report
+
+
+def _read(
+    corpus: Corpus, pool: Executor, folder: Path, scratch: Path, report: Report
+) -> tuple[list[Part], list[Part]]:
+    """The parts for training, which are cleaned, and valid and test, which lose nothing."""
+    cuts_words = {lang: METHODS[corpus.segmenter(lang)].cuts_words for lang in corpus.langs}
+
+    def read(name: str, langs: tuple[str, ...], rows: Iterable[Row], rules: Rules | None) -> Part:
+        part = Part(name, langs, scratch, report)
+        part.read(pool, rows, rules, cuts_words)
+        if not part.kept.any():
+            counts = ", ".join(f"{n} {reason}" for reason, n in (+part.row_counts).items())
+            raise UserError(f"no line of {name} is left after cleaning ({counts or 'no text'})")
+        return part
+
+    # Everything is opened first, so that a wrong name does not wait for the long work.
+    pairs = read_pairs(corpus.train, corpus.langs)
+    mono = read_monolingual(corpus.mono, corpus.langs) if corpus.mono else {}
+    prefixes = {"valid": corpus.valid, "test": corpus.test}
+    held_out = {name: list(read_pairs(at, corpus.langs)) for name, at in prefixes.items() if at}
+
+    lines = (line for rows in held_out.values() for row in rows for side in row for line in side)
+    rules = replace(corpus.rules, held_out=set(map(fingerprint, lines)))
+    training = [read("train", corpus.langs, pairs, rules)]
+    training += [read(f"mono.{lang}", (lang,), rows, rules) for lang, rows in mono.items()]
+    for name, rows in held_out.items():
+        _keep_references(folder / "text", name, corpus.langs, rows)
+    return training, [read(name, corpus.langs, rows, None) for name, rows in held_out.items()]
+
+
+def _keep_references(folder: Path, split: str, langs: Langs, rows: list[Row]) -> None:
+    """Plain copies to translate and score: valid.zh, then valid.zh.2 for a second reference."""
+    folder.mkdir(exist_ok=True)
+    for side, lang in enumerate(langs):
+        for number, lines in enumerate(zip(*(row[side] for row in rows), strict=True), 1):
+            name = f"{split}.{lang}" + (f".{number}" if number > 1 else "")
+            (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+
+def _learn_vocabularies(corpus: Corpus, pool: Executor, folder: Path, parts: list[Part]) -> None:
+    shares_subwords = corpus.joined and len(set(map(corpus.segmenter, corpus.langs))) == 1
+    groups = [corpus.langs] if shares_subwords else [(lang,) for lang in corpus.langs]
+    jobs = []
+    for group in groups:
+        size = corpus.vocab_sizes.get(group[0])
+        if size and corpus.joined:
+            size //= len(groups)
+        jobs.append(pool.submit(_learn, corpus.segmenter(group[0]), group, parts, size))
+    learnt = [job.result() for job in tqdm(jobs, "learning subwords", disable=None, leave=False)]
+    union: Counter[str] = sum((symbols for _, symbols in learnt), Counter())
+    for group, (model, symbols) in zip(groups, learnt, strict=True):
+        for lang in group:
+            subword_model_path(folder, lang).write_bytes(model)
+            write_dictionary(dictionary_path(folder, lang), union if corpus.joined else symbols)
+
+
+def _learn(
+    method: str, langs: tuple[str, ...], parts: list[Part], size: int | None
+) -> tuple[bytes, Counter[str]]:
+    units: Counter[str] = Counter()
+    for lang in langs:
+        own = [part for part in parts if lang in part.langs]
+        stride = math.ceil(sum(part.kept.sum() for part in own) / _SAMPLE_LINES)
+        for part in own:
+            for line in islice(part.lines(lang), 0, None, stride):
+                units.update(line.decode().split())
+                # Uncut Chinese has a new unit in nearly every clause.
+                if len(units) > _MAX_DISTINCT_UNITS:
+                    units = Counter(dict(units.most_common(_MAX_DISTINCT_UNITS // 2)))
+    return learn_vocabulary(METHODS[method], units, size or default_size(units.total()))
+
+
+def _binarize(pool: Executor, folder: Path, lang: str, parts: list[Part]) -> None:
+    """Write one language's datasets, and a folder of them for `--task language_modeling`."""
+    lm_folder = folder / f"lm.{lang}"
+    lm_folder.mkdir()
+    shutil.copyfile(dictionary_path(folder, lang), lm_folder / "dict.txt")
+    for part in (part for part in parts if lang in part.langs):
+        if len(part.langs) == 1:
+            # fairseq reads train1 as a second shard of train.
+            prefix, lm_split = dataset_prefix(folder, "train", lang, None, lang), "train1"
+        else:
+            source, target = part.langs
+            prefix, lm_split = dataset_prefix(folder, part.name, source, target, lang), part.name
+        part.binarize(pool, folder, lang, prefix)
+        for suffix in (".bin", ".idx"):
+            shutil.copyfile(f"{prefix}{suffix}", lm_folder / f"{lm_split}{suffix}")

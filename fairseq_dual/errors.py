@@ -1,0 +1,5 @@
+"""The error that users can mend."""
+
+
+class UserError(Exception):
+    """A mistake in a file or an option. The message names it, and the cure."""

@@ -1,0 +1,48 @@
+"""Output folders: written whole or not at all, and marked with a format version."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairseq_dual.errors import UserError
+
+MANIFEST = "fairseq_dual.json"
+FORMAT = 1
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a draft folder that becomes `path` if the block succeeds."""
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise UserError(f"{path} already exists: remove it, or choose another --out")
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.unfinished-{uuid.uuid4().hex[:8]}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_manifest(folder: Path, **entries: Any) -> None:
+    text = json.dumps({"format": FORMAT, **entries}, indent=2)
+    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """What `prepare` or `export` recorded; empty for a folder from `fairseq-preprocess`."""
+    path = folder / MANIFEST
+    if not path.exists():
+        return {}
+    manifest = json.loads(path.read_bytes())
+    if manifest["format"] > FORMAT:
+        raise UserError(
+            f"{path} has format {manifest['format']} and this release reads up to {FORMAT}: "
+            "upgrade fairseq_dual"
+        )
+    return manifest

@@ -1,0 +1,1 @@
+import fairseq_dual.compat

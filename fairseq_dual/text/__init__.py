@@ -1,0 +1,1 @@
+"""Reading and segmenting text. Nothing here imports torch."""

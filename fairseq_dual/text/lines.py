@@ -1,0 +1,80 @@
+"""Bytes to lines. Only a line feed ends a line, so that aligned files stay aligned."""
+
+import codecs
+import gzip
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from fairseq_dual.errors import UserError
+
+MAX_LINE = 100_000  # characters
+_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
+_BLOCK = 1 << 20
+# In all three encodings, a character ends at an even offset after a byte below "0".
+_WHOLE_CHARACTERS = re.compile(rb"(?s)(?:..)*.[\0-/]")
+
+
+def name_of(path: Path | None) -> str:
+    return str(path or "standard input")
+
+
+def read_lines(path: Path | None) -> Iterator[str]:
+    """The lines of a file, or of standard input for None, without their endings."""
+    return chain.from_iterable(read_blocks(path))
+
+
+def read_blocks(path: Path | None) -> Iterator[list[str]]:
+    """Lines in blocks, each as soon as it arrives, so that a pipe gets its answer at once."""
+    name, count, rest = name_of(path), 0, ""
+    try:
+        for text in _decode(_read_bytes(path)):
+            *lines, rest = (rest + text).split("\n")
+            for number, line in enumerate([*lines, rest], count + 1):
+                if len(line) > MAX_LINE:
+                    raise UserError(
+                        f"{name}, line {number}: longer than {MAX_LINE:,} characters; "
+                        "give one sentence a line, ended by LF or CRLF"
+                    )
+            count += len(lines)
+            if lines:
+                # Joining files with `cat` leaves their byte-order marks at the starts of lines.
+                yield [line.rstrip("\r").lstrip("\ufeff") for line in lines]
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, errors="ignore")
+        number = count + before.count("\n") + 1
+        raise UserError(
+            f"{name}, line {number}: the bytes {error.object[error.start : error.end].hex(' ')} "
+            f"are not {error.encoding} text; save the whole file as UTF-8, UTF-16 or GB18030"
+        ) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"{name}, line {count + 1}: damaged gzip file ({error})") from None
+    if count == 0 and "\r" in rest[:-1] and rest.count("\r") > 1:
+        raise UserError(f"{name}, line 1: lines end with CR alone; save them with LF or CRLF")
+    if rest := rest.lstrip("\ufeff"):
+        yield [rest.rstrip("\r")]
+
+
+def _read_bytes(path: Path | None) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            yield from iter(partial(gzip.GzipFile(fileobj=stream).read, _BLOCK), b"")
+        else:
+            yield from iter(partial(stream.read1, _BLOCK), b"")
+
+
+def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
+    first = next(blocks, b"")
+    whole = None if first.endswith(b"\n") else _WHOLE_CHARACTERS.match(first)
+    matches = from_bytes(whole[0] if whole else first, cp_isolation=_ENCODINGS, threshold=1.0)
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    return codecs.iterdecode(chain([first], blocks), encoding)

@@ -1,0 +1,51 @@
+"""Choosing a vocabulary, and keeping it as a fairseq dictionary."""
+
+import math
+import re
+from collections import Counter
+from pathlib import Path
+
+from fairseq_dual.text.lines import read_lines
+from fairseq_dual.text.subwords import Method
+
+SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]  # fairseq's first four indices
+EOS = SPECIALS.index("</s>")
+BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # spell what the vocabulary lacks
+FILLER = re.compile(r"madeupword\d{4}")  # fairseq's name for symbols that pad a dictionary
+MIN_SIZE = 300
+_MAX_UNITS = 200_000  # rarer units don't change what is learnt, only its time and memory
+
+
+def default_size(units: int) -> int:
+    """About 3,000 symbols for ten thousand sentences, and 32,000 for a million."""
+    return min(32_000, max(1_000, round(8 * math.sqrt(units))))
+
+
+def learn_vocabulary(method: Method, units: Counter[str], size: int) -> tuple[bytes, Counter[str]]:
+    """A subword model, and the counts of the symbols that fill a dictionary of at most `size`."""
+    room = size // 8 * 8 - len(SPECIALS) - len(BYTES)
+    symbols: Counter[str] = Counter()
+    for unit, count in units.items():
+        for char in unit:
+            symbols[char] += count
+    frequent = Counter(dict(units.most_common(_MAX_UNITS)))
+    model = method.learn(frequent, max(room - len(symbols), room // 5))
+    split = method.load(model)
+    for unit, count in frequent.items():
+        for piece in split(unit):
+            # Units never mix letters with punctuation, so no piece looks like "</s>" or "<0x41>".
+            if len(piece) > 1 and not FILLER.fullmatch(piece):
+                symbols[piece] += count
+    return model, Counter(dict(symbols.most_common(room)))
+
+
+def write_dictionary(path: Path, symbols: Counter[str]) -> None:
+    entries = [*symbols.most_common(), *((byte, 0) for byte in BYTES)]
+    # GPUs multiply fastest when the size is a multiple of 8.
+    entries += [(f"madeupword{n:04d}", 0) for n in range(-(len(SPECIALS) + len(entries)) % 8)]
+    path.write_bytes("".join(f"{symbol} {count}\n" for symbol, count in entries).encode())
+
+
+def read_dictionary(path: Path) -> list[str]:
+    """The symbols, in the order of their indices."""
+    return SPECIALS + [line.split(" ")[0] for line in read_lines(path)]
