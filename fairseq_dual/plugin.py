@@ -1,1 +1,7 @@
+"""Importing this module registers everything with fairseq."""
+
 import fairseq_dual.compat
+import fairseq_dual.criterions.dual_reinforce
+import fairseq_dual.tasks.bpe
+import fairseq_dual.tasks.dual_translation
+import fairseq_dual.tasks.fused_adam  # noqa: F401

@@ -16,8 +16,8 @@ def add_direction(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--target-lang", required=True, metavar="LANG")
 
 
-def add_search(parser: argparse.ArgumentParser, beam: int) -> None:
-    parser.add_argument("--beam", type=positive, default=beam, help="default: %(default)s")
+def add_search(parser: argparse.ArgumentParser, beam_help: str) -> None:
+    parser.add_argument("--beam", type=positive, help=beam_help)
     parser.add_argument("--lenpen", type=float, default=1.0, help="length penalty (default: 1)")
     add_device(parser)
 

@@ -110,7 +110,7 @@ def _keep_references(folder: Path, split: str, langs: Langs, rows: list[Row]) ->
 
 def _learn_vocabularies(corpus: Corpus, pool: Executor, folder: Path, parts: list[Part]) -> None:
     shares_subwords = corpus.joined and len(set(map(corpus.segmenter, corpus.langs))) == 1
-    groups = [corpus.langs] if shares_subwords else [(lang,) for lang in corpus.langs]
+    groups: list[tuple[str, ...]] = [corpus.langs] if shares_subwords else list(zip(corpus.langs))
     jobs = []
     for group in groups:
         size = corpus.vocab_sizes.get(group[0])

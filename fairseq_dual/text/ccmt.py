@@ -1,7 +1,7 @@
 """The XML in which CCMT and CWMT ship sources, references and submissions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 
 from lxml import etree
@@ -64,10 +64,11 @@ class CcmtFile:
                 )
         return [[version[key] for key in ids] for version in self.versions]
 
-    def submission(self, translations: Iterator[str], system: str) -> str:
+    def submission(self, translate: Callable[[list[str]], list[str]], system: str) -> str:
         """This `srcset` as a `tstset`, with each segment replaced by its translation."""
         if self.root.tag != "srcset" or len(self.versions) > 1:
             raise UserError(f"{self.name} holds a <{self.root.tag}>: translate takes one <srcset>")
+        translations = iter(translate(list(self.versions[0].values())))
         root = deepcopy(self.root)
         root.tag = "tstset"
         description = etree.Element("system", site=system, sysid=system)

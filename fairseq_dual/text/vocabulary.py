@@ -9,7 +9,7 @@ from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.subwords import Method
 
 SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]  # fairseq's first four indices
-EOS = SPECIALS.index("</s>")
+PAD, EOS, UNK = 1, 2, 3
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # spell what the vocabulary lacks
 FILLER = re.compile(r"madeupword\d{4}")  # fairseq's name for symbols that pad a dictionary
 MIN_SIZE = 300

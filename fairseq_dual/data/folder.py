@@ -1,0 +1,65 @@
+"""Reading a data folder in the layout of `fairseq-preprocess`."""
+
+from pathlib import Path
+
+from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
+
+from fairseq_dual.corpus.binary import dataset_prefix
+from fairseq_dual.direction import Direction
+from fairseq_dual.errors import UserError
+from fairseq_dual.text.segmenter import dictionary_path
+
+Pairs = tuple[FairseqDataset, FairseqDataset]  # sources, targets
+
+
+class DataFolder:
+    def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: str | None = None) -> None:
+        self.path, self.dataset_impl = path, dataset_impl
+        self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
+
+    def pairs(self, split: str, direction: Direction) -> Pairs:
+        """Real pairs, whichever direction their files are named for."""
+        for named in (direction, direction.reverse):
+            if found := self.pairs_named(split, named):
+                return found if named == direction else (found[1], found[0])
+        raise UserError(f"{self.path} has no {split}.{direction}.* files for the split {split!r}")
+
+    def pairs_named(self, split: str, direction: Direction) -> Pairs | None:
+        sources, targets = (self.side(split, *direction, lang) for lang in direction)
+        if sources is None or targets is None:
+            return None
+        if len(sources) != len(targets):
+            raise UserError(
+                f"{self.path}/{split}.{direction}.* hold {len(sources)} and {len(targets)} "
+                "sentences, so they are not aligned: prepare the data again"
+            )
+        return sources, targets
+
+    def monolingual(self, lang: str) -> FairseqDataset | None:
+        return self.side("train", lang, None, lang)
+
+    def side(self, split: str, source: str, target: str | None, lang: str) -> FairseqDataset | None:
+        prefix = str(dataset_prefix(self.path, split, source, target, lang))
+        # As in fairseq, train1, train2 and so on continue train.
+        shards = []
+        while (shard := self._load(prefix, lang)) is not None:
+            shards.append(shard)
+            prefix = str(dataset_prefix(self.path, f"{split}{len(shards)}", source, target, lang))
+        return ConcatDataset(shards) if len(shards) > 1 else next(iter(shards), None)
+
+    def _load(self, prefix: str, lang: str) -> FairseqDataset | None:
+        return data_utils.load_indexed_dataset(prefix, self.dictionaries[lang], self.dataset_impl)
+
+    def require_same(self, lang: str, other: Path, owner: object) -> None:
+        """Stop unless the dictionary file `other`, which `owner` was made with, is ours."""
+        if load_dictionary(other).symbols != self.dictionaries[lang].symbols:
+            raise UserError(
+                f"{owner} was made with the dictionary {other}, which differs from "
+                f"{dictionary_path(self.path, lang)}: is it for another language or data folder?"
+            )
+
+
+def load_dictionary(path: Path) -> Dictionary:
+    if not path.is_file():
+        raise UserError(f"there is no dictionary {path}: check the folder and the language codes")
+    return Dictionary.load(str(path))

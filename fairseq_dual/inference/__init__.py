@@ -1,0 +1,1 @@
+"""Using trained translators: back-translation, export, translation and reranking."""

@@ -1,0 +1,37 @@
+"""Running a frozen model over many sentences."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+from fairseq.data.data_utils import batch_by_size
+from torch import Tensor
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.errors import require
+
+Result = TypeVar("Result")
+
+
+def placement(cpu: bool, fp16: bool) -> Tensor:
+    """An empty tensor on the device and at the precision to run at, for `model.to`."""
+    on_gpu = torch.cuda.is_available() and not cpu
+    require(on_gpu or not fp16, "--fp16 needs a GPU")
+    dtype = torch.float16 if fp16 else torch.float32
+    return torch.empty(0, device="cuda" if on_gpu else "cpu", dtype=dtype)
+
+
+def map_batches(
+    work: Callable[[Sentences], list[Result]], sentences: Sequence[Tensor], device: torch.device
+) -> list[Result]:
+    """Batch sentences of like length, and return each one's result in the order given."""
+    lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
+    order = lengths.argsort(kind="stable")
+    # A CPU is fastest while the beams stay in its cache; a GPU wants all it can get.
+    tokens = max(3000 if device.type == "cpu" else 8000, lengths.max(initial=0))
+    results: dict[int, Result] = {}
+    for batch in batch_by_size(order, None, lengths[order], max_tokens=tokens):
+        source = Sentences.from_list([sentences[index] for index in batch]).to(device)
+        results.update(zip(batch.tolist(), work(source), strict=True))
+    return [results[index] for index in range(len(sentences))]

@@ -1,0 +1,1 @@
+"""Translators and language models: running, scoring and loading them."""

@@ -1,0 +1,23 @@
+"""Stock models from a checkpoint's options and our dictionaries, without running its task."""
+
+from argparse import Namespace
+from typing import Any
+
+from fairseq import models
+from fairseq.data import Dictionary
+from omegaconf import OmegaConf
+
+from fairseq_dual.models.checkpoints import Checkpoint, Weights, load_weights
+from fairseq_dual.models.transformer import Module
+
+
+def build_frozen(
+    checkpoint: Checkpoint, weights: Weights, source: Dictionary, target: Dictionary
+) -> Module:
+    options: Any = checkpoint.model_options
+    # Models with a dataclass keep a nested config; the others keep the parsed flags.
+    options = Namespace(**options) if "arch" in options else OmegaConf.create(options)
+    task = Namespace(source_dictionary=source, target_dictionary=target, dictionary=target)
+    model = models.build_model(options, task, from_checkpoint=True)
+    load_weights(model, weights, checkpoint.path)
+    return model.eval().requires_grad_(False)

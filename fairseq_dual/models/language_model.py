@@ -1,0 +1,48 @@
+"""A frozen language model, which judges fluency."""
+
+import logging
+from pathlib import Path
+
+from torch import Tensor
+
+from fairseq_dual.data.folder import DataFolder
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.errors import UserError
+from fairseq_dual.models.building import build_frozen
+from fairseq_dual.models.checkpoints import Checkpoint
+from fairseq_dual.models.scoring import score
+
+logger = logging.getLogger(__name__)
+
+
+class LanguageModel:
+    """Not a torch module, so that fairseq neither checkpoints nor distributes it."""
+
+    def __init__(self, path: Path, data: DataFolder, lang: str) -> None:
+        checkpoint = Checkpoint(path)
+        if any(".encoder." in f".{name}" for name in checkpoint.weights):
+            raise UserError(
+                f"{path} is a translator: train a language model with --task language_modeling"
+            )
+        # An exported model folder keeps its dictionaries by language.
+        exported = path.name == language_model_path(path.parent, lang).name
+        checkpoint.require_dictionary(data, lang, f"dict.{lang}.txt" if exported else "dict.txt")
+        if checkpoint.task_options.get("sample_break_mode") != "eos":
+            logger.warning(f"{path} would judge sentences better with --sample-break-mode eos")
+        dictionary = data.dictionaries[lang]
+        self.model = build_frozen(checkpoint, checkpoint.weights, dictionary, dictionary)
+        self.options = checkpoint.model_options
+        self.bos = dictionary.bos() if checkpoint.task_options.get("add_bos_token") else None
+        self.max_length = int(self.model.max_positions()) - (self.bos is not None)
+
+    def log_probs(self, sentences: Sentences, like: Tensor) -> Tensor:
+        """log P of each sentence [N], on the device and at the precision of `like`."""
+        weight = next(self.model.parameters())
+        if (weight.device, weight.dtype) != (like.device, like.dtype):
+            self.model.to(like.device, like.dtype)
+        return score(self.model, None, sentences, self.bos).log_probs
+
+
+def language_model_path(folder: Path, lang: str) -> Path:
+    """Where an exported model folder keeps it."""
+    return folder / f"lm.{lang}.pt"

@@ -1,0 +1,87 @@
+"""The model of the `dual_translation` task: one stock translator for each direction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import BaseFairseqModel
+from torch import Tensor, nn
+
+from fairseq_dual.direction import Direction
+from fairseq_dual.errors import UserError
+from fairseq_dual.models.transformer import Module
+
+
+def fingerprint(dictionary: Dictionary) -> Tensor:
+    digest = blake2b("\n".join(dictionary.symbols).encode(), digest_size=16).digest()
+    return torch.tensor(list(digest))
+
+
+def fingerprint_key(lang: str) -> str:
+    return f"dictionary_{lang}"
+
+
+def direction_prefix(direction: Direction) -> str:
+    """What starts the names of one translator's weights in a checkpoint."""
+    return f"translators.{direction}."
+
+
+class Translators(BaseFairseqModel):
+    def __init__(
+        self, translators: dict[Direction, Module], dictionaries: dict[str, Dictionary]
+    ) -> None:
+        super().__init__()
+        # Sorted, so that the optimizer's state fits whichever way round -s and -t are given.
+        self.translators = nn.ModuleDict({str(d): translators[d] for d in sorted(translators)})
+        # The weights carry their dictionaries' fingerprints wherever they go.
+        self.langs = sorted(dictionaries)
+        for lang in self.langs:
+            self.register_buffer(fingerprint_key(lang), fingerprint(dictionaries[lang]))
+
+    def of(self, direction: Direction) -> Module:
+        return self.translators[str(direction)]
+
+    def forward(self) -> Tensor:
+        """A zero that depends on every weight.
+
+        Losses come from the translators themselves, in several backward passes. One more,
+        from this value through the distributed wrapper, makes every rank share its gradients.
+        """
+        return torch.cat([p.flatten()[:0] for p in self.parameters() if p.requires_grad]).sum()
+
+    def max_positions(self) -> tuple[int, int]:
+        """In a round trip every sentence is both a source and a target."""
+        translators: list[Module] = list(self.translators.values())
+        limit = min(min(model.max_positions()) for model in translators)
+        return limit, limit
+
+    def load_state_dict(self, state_dict: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
+        for lang in self.langs:
+            saved = state_dict.get(fingerprint_key(lang))
+            if saved is None:
+                raise UserError(f"this is not a dual_translation checkpoint with {lang!r} in it")
+            if saved.tolist() != self.get_buffer(fingerprint_key(lang)).tolist():
+                raise UserError(
+                    f"the checkpoint was trained with another dict.{lang}.txt: "
+                    "give the data folder that it was trained on"
+                )
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
+
+@contextmanager
+def inference(*models: nn.Module) -> Iterator[None]:
+    """No dropout and no gradients, in the middle of training."""
+    training = [model for model in models if model.training]
+    try:
+        for model in training:
+            model.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for model in training:
+            model.train()
+        # Autocast would reuse the weights that it cast here, which carry no gradient.
+        torch.clear_autocast_cache()

@@ -1,0 +1,79 @@
+"""Which search serves a model and its options, and ours behind fairseq's generator interface."""
+
+import math
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import torch
+from fairseq.dataclass.configs import GenerationConfig
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.models.transformer import Module, is_plain_transformer
+from fairseq_dual.search.fast import FastSearch
+from fairseq_dual.search.stock import StockSearch
+from fairseq_dual.search.types import Hypotheses, SearchOptions
+from fairseq_dual.text.vocabulary import EOS
+
+Search = Callable[[Sentences], Hypotheses]
+
+_SHARED = {field.name for field in fields(SearchOptions)} & set(vars(GenerationConfig()))
+# These concern what is printed, not what is searched.
+_HANDLED = _SHARED | {"_name", "unnormalized", "nbest", "sacrebleu", "no_seed_provided"}
+
+
+def build_search(model: Module, options: SearchOptions) -> Search:
+    return (FastSearch if _is_covered(model, options) else StockSearch)(model, options)
+
+
+class Generator:
+    """What `fairseq-generate` and `fairseq-interactive` call."""
+
+    symbols_to_strip_from_output = frozenset({EOS})
+
+    def __init__(self, search: FastSearch) -> None:
+        self.search = search
+
+    @classmethod
+    def build(cls, models: list[Module], args: Any, cuda_graphs: bool) -> "Generator | None":
+        """None if anything that was asked for needs fairseq's own generator."""
+        defaults = vars(GenerationConfig())
+        asked = {name: getattr(args, name, default) for name, default in defaults.items()}
+        if len(models) > 1 or any(asked[n] != defaults[n] for n in asked.keys() - _HANDLED):
+            return None
+        if asked["temperature"] <= 0 or (asked["sampling_topk"] > 0 and not asked["sampling"]):
+            return None  # fairseq explains these mistakes
+        if asked["unnormalized"]:
+            asked["lenpen"] = 0.0
+        options = SearchOptions(**{name: asked[name] for name in _SHARED}, cuda_graphs=cuda_graphs)
+        return cls(FastSearch(models[0], options)) if _is_covered(models[0], options) else None
+
+    def generate(self, models: Any, sample: dict[str, Any], **unused: Any) -> list[list[dict]]:
+        source = Sentences.sources_of(sample)
+        # fairseq's length limit follows the batch's longest source.
+        found = self.search(source, torch.full_like(source.lengths, source.tokens.size(1)))
+        tokens, token_scores, scores = (
+            found.tokens.cpu(),
+            found.token_scores.cpu(),
+            found.scores.cpu(),
+        )
+        return [
+            [
+                {
+                    "tokens": tokens[row, k, :length],
+                    "positional_scores": token_scores[row, k, :length],
+                    "score": scores[row, k],
+                    "attention": None,
+                    "alignment": None,
+                }
+                for k, (length, score) in enumerate(zip(*sentence, strict=True))
+                if k == 0 or score > -math.inf
+            ]
+            for row, sentence in enumerate(
+                zip(found.lengths.tolist(), scores.tolist(), strict=True)
+            )
+        ]
+
+
+def _is_covered(model: Module, options: SearchOptions) -> bool:
+    return is_plain_transformer(model) and 2 * options.beam < len(model.decoder.dictionary)

@@ -1,0 +1,88 @@
+"""Our search for fairseq's Transformer. In fp32 it finds what fairseq's generator finds."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.models.transformer import Module, encode, keys_and_values
+from fairseq_dual.models.translators import inference
+from fairseq_dual.search.beams import Beams
+from fairseq_dual.search.graphs import GraphedSteps
+from fairseq_dual.search.step import step
+from fairseq_dual.search.types import Hypotheses, SearchOptions
+from fairseq_dual.text.vocabulary import EOS, PAD
+
+_FIRST_ROOM = 32
+
+
+class FastSearch:
+    def __init__(self, model: Module, options: SearchOptions) -> None:
+        self.model, self.options = model, options
+        self.step = partial(step, model.decoder, options)
+        self.graphs: dict[Hashable, GraphedSteps] = {}
+
+    def __call__(self, source: Sentences, lengths: Tensor | None = None) -> Hypotheses:
+        """`lengths` [B] are what the length limits follow; by default each source's own."""
+        with inference(self.model):
+            beams = self._start(source, source.lengths if lengths is None else lengths)
+            advance = self.stepper(beams)
+            finished, time = [], 0
+            while len(beams):
+                if time == beams.room:
+                    beams = beams.with_room(max(_FIRST_ROOM, 2 * time))
+                time = advance(beams, time)
+                if (done := beams.done).any():
+                    results = beams.found_tokens, beams.found_token_scores, beams.found_scores
+                    finished.append((beams.ids[done], *(x[done, :-1] for x in results)))
+                    beams = beams.without(done, time)
+            return _assemble(finished, len(source))
+
+    def stepper(self, beams: Beams) -> Callable[[Beams, int], int]:
+        if not (beams.source.is_cuda and self.options.cuda_graphs):
+            return self._step_eagerly
+        return self.graphed_steps(beams, GraphedSteps)
+
+    def graphed_steps(self, beams: Beams, kind: type[GraphedSteps]) -> GraphedSteps:
+        # Graphs read the weights where they lie: they follow updates, but not moves or casts.
+        tensors = [*self.model.decoder.parameters(), *self.model.decoder.buffers()]
+        key = (beams.source.dtype, *((x.data_ptr(), x.dtype) for x in tensors))
+        if key not in self.graphs:
+            self.graphs = {key: kind(self.step)}
+        return self.graphs[key]
+
+    def _step_eagerly(self, beams: Beams, time: int) -> int:
+        self.step(beams, beams.limits.new_full((1,), time), time + 1)
+        return time + 1
+
+    def _start(self, source: Sentences, lengths: Tensor) -> Beams:
+        options, decoder = self.options, self.model.decoder
+        states = encode(self.model.encoder, source)
+        memory = [keys_and_values(x.encoder_attn, states, source.packing) for x in decoder.layers]
+        limits = (options.max_len_a * lengths.double() + options.max_len_b).long()
+        limits = limits.clamp(max=min(decoder.max_positions(), options.max_length) - 1)
+        scores = torch.zeros(len(source), options.beam, device=states.device)
+        if not options.sampling:
+            scores[:, 1:] = -math.inf  # or all K beams would start with the same token
+        stacked = torch.stack([x for pair in memory for x in pair], dim=1)
+        return Beams.start(stacked, source.mask.clone(), limits, scores)
+
+
+def _assemble(finished: list[tuple[Tensor, ...]], size: int) -> Hypotheses:
+    """Put the sentences back in order, and each one's hypotheses best first."""
+    shape = (size, *finished[-1][1].shape[1:])
+    tokens, token_scores = finished[0][1].new_full(shape, PAD), finished[0][2].new_zeros(shape)
+    scores = token_scores.new_empty(shape[:2])
+    for ids, some_tokens, some_token_scores, some_scores in finished:
+        tokens[ids, :, : some_tokens.size(2)] = some_tokens
+        token_scores[ids, :, : some_tokens.size(2)] = some_token_scores
+        scores[ids] = some_scores
+    tokens[..., 0].masked_fill_(tokens[..., 0] == PAD, EOS)
+    lengths = (tokens != PAD).sum(dim=2)
+    longest, count = torch.stack([lengths.max(), lengths.sum()]).tolist()
+    scores, order = scores.sort(dim=1, descending=True, stable=True)
+    order = order[..., None].expand(-1, -1, longest)
+    return Hypotheses(tokens.gather(1, order), token_scores.gather(1, order), scores, count)

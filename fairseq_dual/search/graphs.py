@@ -1,0 +1,101 @@
+"""Steps replayed as CUDA graphs: launching a step's kernels takes longer than running them."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairseq_dual.search.beams import Beams
+
+Step = Callable[[Beams, Tensor, int], None]
+Replay = Callable[[], None]
+
+_STEPS_BETWEEN_CHECKS = 4  # asking whether all sentences are done makes the host wait
+
+
+def bucket(size: int) -> int:
+    """The next of 8, 12, 16, 24, 32, 48 and so on."""
+    power = max(8, 1 << (size - 1).bit_length())
+    return power * 3 // 4 if power > 8 and size <= power * 3 // 4 else power
+
+
+class GraphedSteps:
+    """One graph for each bucket of shapes. All of them work in the same buffers."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.buffers: dict[str, Tensor] = {}
+        self.graphs: dict[Hashable, Replay] = {}
+        self.pool: Any = None
+
+    def __call__(self, beams: Beams, time: int) -> int:
+        """Step until every sentence is done or there is no room, and return the time reached."""
+        beams.cache[:, :, time:] = 0  # masked, but a stray NaN would still spread
+        inputs = self._padded(beams, time)
+        fixed = self._load(inputs)
+        key = (fixed["source"].shape, beams.room)
+        if key not in self.graphs:
+            self.graphs[key] = self.capture(lambda: self._step(fixed))
+            self._load(inputs)  # capturing took a step
+        while time < beams.room:
+            for _ in range(steps := min(_STEPS_BETWEEN_CHECKS, beams.room - time)):
+                self.graphs[key]()
+            time += steps
+            if fixed["found"][: len(beams)].min() >= beams.scores.size(1):
+                break
+        for name, x in vars(beams).items():
+            if not name.startswith("source"):
+                x.copy_(fixed[name][: len(beams)])
+        return time
+
+    def capture(self, step: Replay) -> Replay:
+        # Libraries set themselves up on first use, which a graph can't record.
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            step()
+        torch.cuda.current_stream().wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        # The data loader's threads may call CUDA meanwhile.
+        with torch.cuda.graph(graph, pool=self.pool, capture_error_mode="thread_local"):
+            step()
+        self.pool = graph.pool()
+        return graph.replay
+
+    def _step(self, fixed: dict[str, Tensor]) -> None:
+        beams = Beams(**{name: x for name, x in fixed.items() if name != "time"})
+        # A cached cast would lie outside the graph, and never follow its weight.
+        cached = torch.is_autocast_cache_enabled()
+        torch.clear_autocast_cache()
+        torch.set_autocast_cache_enabled(False)
+        try:
+            # Steps after the last length limit change nothing, but must not pass the last position.
+            self.step(beams, fixed["time"].minimum(beams.limits.max()), beams.room)
+        finally:
+            torch.set_autocast_cache_enabled(cached)
+        fixed["time"].add_(1)
+
+    def _padded(self, beams: Beams, time: int) -> dict[str, Tensor]:
+        extra = bucket(beams.source.size(2)) - beams.source.size(2)
+        return vars(beams) | {
+            "source": F.pad(beams.source, (0, 0, 0, extra)),
+            "source_mask": F.pad(beams.source_mask, (0, extra)),
+            "time": beams.limits.new_full((1,), time),
+        }
+
+    def _load(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Copy the inputs into the buffers. Spare rows repeat the last sentence."""
+        fixed = {}
+        for name, x in inputs.items():
+            shape = x.shape if name == "time" else (bucket(len(x)), *x.shape[1:])
+            if name not in self.buffers or len(self.buffers[name]) < math.prod(shape):
+                self.graphs.clear()  # they point into the old buffer
+                self.pool = None
+                self.buffers[name] = x.new_empty(math.prod(shape))
+            fixed[name] = self.buffers[name][: math.prod(shape)].view(shape)
+            fixed[name][: len(x)] = x
+            fixed[name][len(x) :] = x[-1]
+        return fixed

@@ -1,0 +1,120 @@
+"""One step of search. It works in place, with fixed shapes, and never asks the host anything."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from fairseq_dual.models.transformer import Module, attend, embed, run_layers
+from fairseq_dual.search.beams import Beams
+from fairseq_dual.search.types import SearchOptions
+from fairseq_dual.text.vocabulary import EOS, PAD, UNK
+
+Candidates = tuple[Tensor, Tensor, Tensor]  # [B, C] each: total score, parent beam, token
+
+
+def step(decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, span: int) -> None:
+    """Extend the beams at position `time` [1], attending to the first `span` positions."""
+    log_probs = _predict(decoder, options, beams, time, span)
+    log_probs[..., PAD].fill_(-math.inf)
+    log_probs[..., UNK].sub_(options.unkpen)
+    ending = beams.scores + log_probs[..., EOS]
+    log_probs[..., EOS].masked_fill_(time < options.min_len, -math.inf)
+    choose = _sample if options.sampling else _best
+    candidates = choose(options, beams.scores, log_probs)
+    _finish(options, beams, time, candidates, ending)
+    _continue(beams, time, candidates)
+
+
+def _predict(
+    decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, span: int
+) -> Tensor:
+    """The next token's log-probabilities [B, K, V]."""
+    size, k = beams.scores.shape
+    slots = torch.arange(k, device=time.device)
+    beams.ancestors.index_copy_(2, time, slots[:, None].expand(size, k, 1))
+    visible = (beams.ancestors[:, :, :span, None] == slots).view(size, 1, k, span * k)
+
+    def to_self(number: int, attention: Module, x: Tensor) -> Tensor:
+        keys, values = beams.cache[:, 2 * number], beams.cache[:, 2 * number + 1]
+        keys.index_copy_(1, time, attention.k_proj(x)[:, None])
+        values.index_copy_(1, time, attention.v_proj(x)[:, None])
+        keys, values = keys[:, :span].flatten(1, 2), values[:, :span].flatten(1, 2)
+        return attend(attention, attention.q_proj(x), keys, values, visible)
+
+    def to_source(number: int, attention: Module, x: Tensor) -> Tensor:
+        keys, values = beams.source[:, 2 * number], beams.source[:, 2 * number + 1]
+        mask = beams.source_mask[:, None, None]
+        return attend(attention, attention.q_proj(x), keys, values, mask)
+
+    states = run_layers(decoder, embed(decoder, beams.last, time), to_self, to_source)
+    logits = decoder.output_projection(states)
+    if options.temperature != 1:
+        logits /= options.temperature
+    return logits.log_softmax(dim=2, dtype=torch.float32)
+
+
+def _best(options: SearchOptions, scores: Tensor, log_probs: Tensor) -> Candidates:
+    """The best 2K continuations, so that K are left even if K end."""
+    vocabulary = log_probs.size(2)
+    totals, flat = log_probs.add_(scores[..., None]).flatten(1).topk(2 * options.beam)
+    return totals, flat // vocabulary, flat % vocabulary
+
+
+def _sample(options: SearchOptions, scores: Tensor, log_probs: Tensor) -> Candidates:
+    """One draw for each beam, by the Gumbel-max trick."""
+    top = None
+    if 0 < options.sampling_topk < log_probs.size(2):
+        log_probs, top = log_probs.topk(options.sampling_topk)
+    uniform = torch.rand_like(log_probs).clamp_(min=1e-20)
+    drawn = (log_probs - uniform.log_().neg_().log_()).argmax(dim=2, keepdim=True)
+    tokens = (drawn if top is None else top.gather(2, drawn)).squeeze(2)
+    parents = torch.arange(options.beam, device=scores.device).expand_as(tokens)
+    return scores + log_probs.gather(2, drawn).squeeze(2), parents, tokens
+
+
+def _finish(
+    options: SearchOptions, beams: Beams, time: Tensor, candidates: Candidates, ending: Tensor
+) -> None:
+    """As in fairseq, those of the best K candidates that end are kept, until there are K."""
+    k = options.beam
+    totals, parents, tokens = (x[:, :k] for x in candidates)
+    # At its length limit, a sentence's only candidates are its beams, ended.
+    at_limit = (time >= beams.limits)[:, None]
+    forced_totals, forced_parents = ending.sort(dim=1, descending=True)
+    totals, parents = forced_totals.where(at_limit, totals), forced_parents.where(at_limit, parents)
+
+    ends = (at_limit | (tokens == EOS)) & (totals > -math.inf)
+    places = (beams.found[:, None] + ends.cumsum(dim=1) - 1).masked_fill(~ends, k).clamp(max=k)
+    new_tokens, new_scores = _extend(beams, time, (totals, parents, torch.full_like(tokens, EOS)))
+    beams.found_tokens.scatter_(1, places[..., None].expand_as(new_tokens), new_tokens)
+    beams.found_token_scores.scatter_(1, places[..., None].expand_as(new_scores), new_scores)
+    beams.found_scores.scatter_(1, places, totals / (time + 1.0) ** options.lenpen)
+    beams.found.add_(ends.sum(dim=1)).masked_fill_(at_limit[:, 0], k)
+
+
+def _continue(beams: Beams, time: Tensor, candidates: Candidates) -> None:
+    """The best K candidates that don't end become the beams."""
+    k = beams.scores.size(1)
+    going_on = (candidates[2] == EOS).byte().argsort(dim=1, stable=True)[:, :k]
+    totals, parents, tokens = (x.gather(1, going_on) for x in candidates)
+    new_tokens, new_scores = _extend(beams, time, (totals, parents, tokens))
+    beams.tokens.copy_(new_tokens)
+    beams.token_scores.copy_(new_scores)
+    beams.ancestors.copy_(_inherit(beams.ancestors, parents))
+    beams.last.copy_(tokens)
+    beams.scores.copy_(totals.masked_fill(tokens == EOS, -math.inf))
+
+
+def _extend(beams: Beams, time: Tensor, candidates: Candidates) -> tuple[Tensor, Tensor]:
+    """The candidates written out: their tokens, and each token's score."""
+    totals, parents, tokens = candidates
+    gains = totals - beams.scores.gather(1, parents)
+    return (
+        _inherit(beams.tokens, parents).index_copy_(2, time, tokens[..., None]),
+        _inherit(beams.token_scores, parents).index_copy_(2, time, gains[..., None]),
+    )
+
+
+def _inherit(history: Tensor, parents: Tensor) -> Tensor:
+    return history.gather(1, parents[..., None].expand(-1, -1, history.size(2)))

@@ -1,0 +1,58 @@
+"""fairseq's generator behind our interface, for the architectures that our search doesn't know."""
+
+import math
+
+import torch
+from fairseq import search
+from fairseq.sequence_generator import SequenceGenerator
+from torch.nn.utils.rnn import pad_sequence
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.models.transformer import Module
+from fairseq_dual.models.translators import inference
+from fairseq_dual.search.types import Hypotheses, SearchOptions
+from fairseq_dual.text.vocabulary import EOS
+
+
+class StockSearch:
+    def __init__(self, model: Module, options: SearchOptions) -> None:
+        self.model, self.beam = model, options.beam
+        dictionary = model.decoder.dictionary
+        sampler = search.Sampling(dictionary, options.sampling_topk) if options.sampling else None
+        with inference(model):  # the constructor turns dropout off for good
+            self.generator = SequenceGenerator(
+                [model],
+                dictionary,
+                beam_size=options.beam,
+                max_len_a=options.max_len_a,
+                max_len_b=options.max_len_b,
+                max_len=min(model.max_decoder_positions(), options.max_length),
+                min_len=options.min_len,
+                len_penalty=options.lenpen,
+                unk_penalty=options.unkpen,
+                temperature=options.temperature,
+                search_strategy=sampler,
+            )
+
+    def __call__(self, source: Sentences) -> Hypotheses:
+        net_input, places = source.as_net_input()
+        with inference(self.model):
+            found = self.generator.generate([self.model], {"net_input": net_input})
+        zero = torch.zeros(1, device=places.device)
+        missing = {
+            "tokens": zero.long() + EOS,
+            "positional_scores": zero,
+            "score": zero[0] - math.inf,
+        }
+        flat = [
+            h
+            for place in places.tolist()
+            for h in (found[place] + [missing] * self.beam)[: self.beam]
+        ]
+        sentences = Sentences.from_list([h["tokens"] for h in flat])
+        token_scores = pad_sequence([h["positional_scores"] for h in flat], batch_first=True)
+        scores = torch.stack([h["score"] for h in flat])
+        tokens, token_scores, scores = (
+            x.unflatten(0, (-1, self.beam)) for x in (sentences.tokens, token_scores, scores)
+        )
+        return Hypotheses(tokens, token_scores, scores, sentences.count)

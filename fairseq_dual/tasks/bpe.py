@@ -1,0 +1,31 @@
+"""`--bpe dual`: the segmenters of a data or model folder, so that fairseq reads raw text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairseq.data.encoders import register_bpe
+from fairseq.dataclass import FairseqDataclass
+from omegaconf import II
+
+from fairseq_dual.errors import UserError
+from fairseq_dual.text.segmenter import Segmenter, decode
+
+
+@dataclass
+class SegmenterConfig(FairseqDataclass):
+    data: str | None = II("task.data")
+    source_lang: str | None = II("task.source_lang")
+
+
+@register_bpe("dual", dataclass=SegmenterConfig)
+class SegmenterBpe:
+    def __init__(self, cfg: SegmenterConfig) -> None:
+        if not (cfg.data and cfg.source_lang):
+            raise UserError("--bpe dual needs a data or model folder, and -s")
+        self.segmenter = Segmenter(Path(cfg.data), cfg.source_lang)
+
+    def encode(self, line: str) -> str:
+        return " ".join(self.segmenter.encode(line.lstrip("\ufeff")))
+
+    def decode(self, symbols: str) -> str:
+        return decode(symbols.split())

@@ -1,0 +1,42 @@
+"""`--optimizer fused_adam`: torch's Adam in one kernel. fairseq's own fused one needs apex."""
+
+from ast import literal_eval
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, List  # noqa: UP035
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from omegaconf import II
+
+from fairseq_dual.options import option
+
+
+@dataclass
+class FusedAdamConfig(FairseqDataclass):
+    adam_betas: str = option("(0.9, 0.999)", "betas for Adam")
+    adam_eps: float = option(1e-8, "epsilon for Adam")
+    weight_decay: float = option(0.0, "weight decay")
+    lr: List[float] = II("optimization.lr")  # noqa: UP006
+
+
+@register_optimizer("fused_adam", dataclass=FusedAdamConfig)
+class FusedAdam(FairseqOptimizer):
+    def __init__(self, cfg: FusedAdamConfig, params: Iterable[torch.Tensor]) -> None:
+        super().__init__(cfg)
+        # fairseq's Adam decouples its weight decay too.
+        self._optimizer = torch.optim.AdamW(params, fused=True, **self.optimizer_config)
+
+    @property
+    def optimizer_config(self) -> dict[str, Any]:
+        return {
+            "lr": self.cfg.lr[0],
+            "betas": literal_eval(self.cfg.adam_betas),
+            "eps": self.cfg.adam_eps,
+            "weight_decay": self.cfg.weight_decay,
+        }
+
+    @property
+    def supports_flat_params(self) -> bool:
+        return True

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs what the tests need, and runs them. Arguments go to pytest.
+set -euo pipefail
+source "$(dirname "$0")/../examples/environment.sh"
+install dev
+cd "$root"
+exec pytest "$@"

@@ -1,0 +1,148 @@
+from argparse import Namespace
+
+import pytest
+import tiny
+import torch
+from fairseq.sequence_generator import SequenceGenerator
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing import assert_close
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.search.choice import Generator, build_search
+from fairseq_dual.search.fast import FastSearch
+from fairseq_dual.search.graphs import GraphedSteps, bucket
+from fairseq_dual.search.types import SearchOptions
+
+STOCK_NAMES = {"beam": "beam_size", "lenpen": "len_penalty", "unkpen": "unk_penalty"}
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def assert_same_as_stock(model, sources, **flags):
+    sample = tiny.fairseq_sample(sources)
+    ours = Generator.build([model], Namespace(**flags), cuda_graphs=True).generate([model], sample)
+    options = {STOCK_NAMES.get(name, name): value for name, value in flags.items()}
+    options["normalize_scores"] = not options.pop("unnormalized", False)
+    stock = SequenceGenerator([model], tiny.dictionary(), **options).generate([model], sample)
+    for found, wanted in zip(ours, stock, strict=True):
+        assert [h["tokens"].tolist() for h in found] == [h["tokens"].tolist() for h in wanted]
+        for key in ("score", "positional_scores"):
+            assert_close([h[key] for h in found], [h[key] for h in wanted], atol=2e-4, rtol=1e-4)
+    return ours
+
+
+@pytest.mark.parametrize("name", tiny.PLAIN)
+def test_every_kind_of_transformer_gives_the_stock_hypotheses(name):
+    assert_same_as_stock(tiny.translator(name), tiny.sentences(12), beam=4, max_len_b=45)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"beam": 1},
+        {"beam": 5, "lenpen": 0.6},
+        {"beam": 3, "unnormalized": True},
+        {"beam": 3, "max_len_a": 0.5, "max_len_b": 2},
+        {"beam": 2, "min_len": 6, "unkpen": 2.0, "temperature": 0.7},
+    ],
+)
+def test_options_mean_what_they_mean_in_fairseq(flags):
+    lengths = set()
+    for seed in range(3):
+        model, sources = tiny.translator("pre-norm", seed), tiny.sentences(9, seed)
+        found = assert_same_as_stock(model, sources, **{"max_len_b": 35} | flags)
+        lengths |= {len(h["tokens"]) for hypotheses in found for h in hypotheses}
+    assert len(lengths) > 2, "the models should end sentences at different steps"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"no_repeat_ngram_size": 2},
+        {"prefix_size": 1},
+        {"print_alignment": "hard"},
+        {"diverse_beam_groups": 2},
+        {"sampling": True, "sampling_topp": 0.9},
+        {"score_reference": True},
+        {"retain_dropout": True},
+        {"match_source_len": True},
+    ],
+)
+def test_other_options_go_to_the_stock_generator(flags):
+    assert Generator.build([tiny.translator("pre-norm")], Namespace(**flags), True) is None
+
+
+def test_ensembles_and_other_architectures_go_to_the_stock_generator():
+    for names in (["pre-norm", "pre-norm"], ["lstm"], ["projected output"]):
+        assert Generator.build(list(map(tiny.translator, names)), Namespace(), True) is None
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "lstm"])
+@pytest.mark.parametrize("sampling", [False, True])
+def test_hypotheses_carry_their_own_log_probability_and_dropout_returns(name, sampling):
+    model, sources = tiny.translator(name).train(), tiny.sentences(6)
+    search = build_search(model, SearchOptions(beam=3, lenpen=0, sampling=sampling))
+    found = search(Sentences.from_list(sources))
+    assert all(module.training for module in model.modules())
+    model.eval()
+    plain = [
+        tiny.plain_log_prob(model, sources[n // 3], torch.tensor(tokens))
+        for n, tokens in enumerate(found.sentences.tolist())
+    ]
+    assert_close(found.scores.flatten(), torch.stack(plain), atol=2e-4, rtol=1e-4)
+
+
+def test_a_sentence_is_translated_alike_in_any_batch():
+    search, sources = FastSearch(tiny.translator("pre-norm"), SearchOptions()), tiny.sentences(8)
+    alone = [search(Sentences.from_list([source])).best.tolist()[0] for source in sources]
+    assert search(Sentences.from_list(sources)).best.tolist() == alone
+
+
+@pytest.mark.parametrize("topk", [-1, 3])
+def test_samples_follow_the_models_distribution(topk):
+    model, source = tiny.translator("pre-norm"), tiny.sentences(1)[0]
+    logits = model(source[None], torch.tensor([len(source)]), torch.tensor([[2]]))[0][0, 0]
+    logits[[1, 2]] = -torch.inf
+    if topk > 0:
+        logits[logits < logits.topk(topk).values[-1]] = -torch.inf
+    options = SearchOptions(4, max_len_a=0, max_len_b=1, sampling=True, sampling_topk=topk)
+    first = FastSearch(model, options)(Sentences.from_list([source] * 1500)).tokens[..., 0]
+    assert_close(
+        first.flatten().bincount(minlength=24) / 6000, logits.softmax(0), atol=0.02, rtol=0
+    )
+
+
+class TracedSteps(GraphedSteps):
+    """A CUDA graph's rules on a CPU: a fixed list of operations on fixed tensors.
+
+    Tracing refuses any step that reads a tensor's value on the host.
+    """
+
+    def capture(self, step):
+        return make_fx(step)()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("name", ["pre-norm", "learned positions"])
+def test_replayed_steps_match_eager_ones_and_follow_the_weights(name, device):
+    model = tiny.translator(name).to(device)
+    eager = FastSearch(model, SearchOptions(beam=3, max_len_b=30, cuda_graphs=False))
+    replayed = FastSearch(model, SearchOptions(beam=3, max_len_b=30))
+    if device == "cpu":
+        replayed.stepper = lambda beams: replayed.graphed_steps(beams, TracedSteps)
+
+    def check(source):
+        wanted, found = eager(source.to(device)), replayed(source.to(device))
+        assert torch.equal(found.tokens, wanted.tokens)
+        assert_close(found.scores, wanted.scores)
+        return found.sentences.tolist()
+
+    before = check(tiny.batch(7))
+    check(tiny.batch(5, seed=1))
+    model.load_state_dict(tiny.translator(name, seed=1).state_dict())
+    assert check(tiny.batch(7)) != before
+    model.to(torch.float16).to(torch.float32)  # new tensors, elsewhere
+    check(tiny.batch(7))
+
+
+def test_buckets():
+    assert [bucket(n) for n in (1, 8, 9, 13, 17, 32, 33, 128)] == [8, 8, 12, 16, 24, 32, 48, 128]
