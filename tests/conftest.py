@@ -1,3 +1,56 @@
-import fairseq  # noqa: F401  (first, so that importing the package registers the plugin)
+"""One small run on the generated languages, shared by the tests that need trained models."""
 
-import fairseq_dual  # noqa: F401
+import fairseq  # noqa: F401  (first, so that importing the package registers the plugin)
+import languages
+import pytest
+from commands import PLUGIN, SUPERVISED, TRANSFORMER, dual, schedule, train
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    return tmp_path_factory.mktemp("run")
+
+
+@pytest.fixture(scope="session")
+def data(run):
+    corpus = languages.write_corpus(run, pairs=100, monolingual=1500)
+    dual(f"prepare -s aa -t bb {corpus} --segment word --out {run}/data")
+    return run / "data"
+
+
+@pytest.fixture(scope="session")
+def baseline(data, run):
+    train(data, run / "baseline", f"{TRANSFORMER} {SUPERVISED} {schedule(600)} --lr 0.01")
+    return run / "baseline/checkpoint_last.pt"
+
+
+@pytest.fixture(scope="session")
+def lms(data, run):
+    """The flags that name both language models, trained by stock fairseq."""
+    for lang in ("aa", "bb"):
+        train(
+            data / f"lm.{lang}",
+            run / f"lm.{lang}",
+            "--arch transformer_lm --decoder-layers 1 --decoder-embed-dim 16 --max-update 50 "
+            "--decoder-input-dim 16 --decoder-output-dim 16 --decoder-ffn-embed-dim 32",
+            task=f"{PLUGIN} --task language_modeling --sample-break-mode eos",
+        )
+    return f"--source-lm {run}/lm.aa/checkpoint_last.pt --target-lm {run}/lm.bb/checkpoint_last.pt"
+
+
+@pytest.fixture(scope="session")
+def game(baseline, lms):
+    """The flags of a dual run."""
+    return f"{TRANSFORMER} --criterion dual_reinforce --warm-start {baseline} {lms}"
+
+
+@pytest.fixture(scope="session")
+def pseudo(data, baseline, run):
+    dual(f"backtranslate {data} --path {baseline} --out {run}/pseudo")
+    return run / "pseudo"
+
+
+@pytest.fixture(scope="session")
+def exported(data, baseline, lms, run):
+    dual(f"export {data} --path {baseline} {lms} --out {run}/exported")
+    return (run / "exported").rename(run / "moved")

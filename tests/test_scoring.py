@@ -58,7 +58,7 @@ def test_label_smoothing_is_fairseqs_however_the_rows_are_chunked(kept, monkeypa
     ],
 )
 def test_language_models_score_as_their_own_forward(arch, options):
-    model, targets = tiny.build(arch, options | {"tokens_per_sample": 64}), beam_like(3, 4)
+    model, targets = tiny.build(arch, options | {"max_target_positions": 64}), beam_like(3, 4)
     plain = torch.stack([tiny.plain_log_prob(model, None, target) for target in targets])
     assert_close(score(model, None, Sentences.from_list(targets, 4)).log_probs, plain)
 

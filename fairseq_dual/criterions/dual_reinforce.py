@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from fairseq.criterions import register_criterion
@@ -28,14 +28,14 @@ BASELINES = ChoiceEnum(["standardised", "none"])
 
 @dataclass
 class DualReinforceConfig(FairseqDataclass):
-    source_lm: str | None = option(None, "checkpoint of a language model for -s")
-    target_lm: str | None = option(None, "checkpoint of a language model for -t")
+    source_lm: Optional[str] = option(None, "checkpoint of a language model for -s")
+    target_lm: Optional[str] = option(None, "checkpoint of a language model for -t")
     dual_alpha: float = option(0.005, "weight of fluency in the reward; the rest is reconstruction")
     dual_k: int = option(4, "hypotheses for each sentence")
     reward_baseline: BASELINES = option(  # type: ignore[valid-type]
         "standardised", "standardise per-token rewards among a sentence's K; none is as published"
     )
-    policy_weight: float | None = option(None, "default: 0.1, or 0.01 with no baseline")
+    policy_weight: Optional[float] = option(None, "default: 0.1, or 0.01 with no baseline")
     reconstruction_weight: float = option(1.0, "weight of the way back")
     supervised_weight: float = option(1.0, "weight of the pairs")
     real_share: float = option(0.5, "share of pairs among an update's sentences")

@@ -91,7 +91,9 @@ def _language_models(trained: Trained, given: list[Path | None]) -> dict[str, La
 
 def _longest_source(trained: Trained, direction: Direction) -> int:
     """Translators drop text from sources longer than any they learnt from, so those are split."""
-    longest = int(np.max(trained.data.pairs("train", direction)[0].sizes))
+    # Held in a name: fairseq unmaps a dataset's sizes as soon as the dataset is dropped.
+    sources, _ = trained.data.pairs("train", direction)
+    longest = int(np.max(sources.sizes))
     return min(max(longest, _NEVER_SPLIT), *trained.translators[direction].max_positions())
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from fairseq.data.data_utils import batch_by_size
+from fairseq.data import data_utils
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
@@ -31,7 +31,7 @@ def map_batches(
     # A CPU is fastest while the beams stay in its cache; a GPU wants all it can get.
     tokens = max(3000 if device.type == "cpu" else 8000, lengths.max(initial=0))
     results: dict[int, Result] = {}
-    for batch in batch_by_size(order, None, lengths[order], max_tokens=tokens):
+    for batch in data_utils.batch_by_size(order, None, lengths[order], max_tokens=tokens):
         source = Sentences.from_list([sentences[index] for index in batch]).to(device)
         results.update(zip(batch.tolist(), work(source), strict=True))
     return [results[index] for index in range(len(sentences))]

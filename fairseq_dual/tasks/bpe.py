@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Optional
 
 from fairseq.data.encoders import register_bpe
 from fairseq.dataclass import FairseqDataclass
@@ -13,8 +14,8 @@ from fairseq_dual.text.segmenter import Segmenter, decode
 
 @dataclass
 class SegmenterConfig(FairseqDataclass):
-    data: str | None = II("task.data")
-    source_lang: str | None = II("task.source_lang")
+    data: Optional[str] = II("task.data")
+    source_lang: Optional[str] = II("task.source_lang")
 
 
 @register_bpe("dual", dataclass=SegmenterConfig)

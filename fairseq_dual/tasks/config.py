@@ -1,7 +1,7 @@
 """The flags of `--task dual_translation`."""
 
 from dataclasses import dataclass
-from typing import Any, List  # noqa: UP035
+from typing import Any, List, Optional
 
 from fairseq.dataclass import FairseqDataclass
 from omegaconf import II
@@ -16,24 +16,24 @@ _ANNEAL_EPOCHS = 20
 
 @dataclass
 class DualTranslationConfig(FairseqDataclass):
-    data: str | None = option(None, "the data folder")
-    source_lang: str | None = option(None, "source language", argparse_alias="-s")
-    target_lang: str | None = option(None, "target language", argparse_alias="-t")
+    data: Optional[str] = option(None, "the data folder")
+    source_lang: Optional[str] = option(None, "source language", argparse_alias="-s")
+    target_lang: Optional[str] = option(None, "target language", argparse_alias="-t")
     max_source_positions: int = option(1024, "most tokens in a source")
     max_target_positions: int = option(1024, "most tokens in a target")
-    warm_start: str | None = option(
+    warm_start: Optional[str] = option(
         None, "a checkpoint of this task, or two translation checkpoints: -s to -t, then back"
     )
 
-    pseudo_data: str | None = option(None, "a folder of back-translated pairs")
-    pseudo_share: float | None = option(None, f"their share in epoch 1 ({_PSEUDO_SHARE})")
-    anneal_step: float | None = option(None, "how far the share falls after each epoch")
-    anneal_epochs: int | None = option(None, f"or: epochs until it is 0 ({_ANNEAL_EPOCHS})")
+    pseudo_data: Optional[str] = option(None, "a folder of back-translated pairs")
+    pseudo_share: Optional[float] = option(None, f"their share in epoch 1 ({_PSEUDO_SHARE})")
+    anneal_step: Optional[float] = option(None, "how far the share falls after each epoch")
+    anneal_epochs: Optional[int] = option(None, f"or: epochs until it is 0 ({_ANNEAL_EPOCHS})")
 
     eval_bleu: bool = option(False, "report BLEU in validation, which is the default")
     no_eval_bleu: bool = option(False, "report only the loss in validation")
     eval_beam: int = option(4, "beam size for validation BLEU")
-    eval_bleu_remove_bpe: str | None = option(
+    eval_bleu_remove_bpe: Optional[str] = option(
         None,
         "how to join subwords that `prepare` did not make; default: by the dictionary's markers",
         argparse_const="@@ ",
@@ -48,11 +48,11 @@ class DualTranslationConfig(FairseqDataclass):
     amp: bool = II("common.amp")
     dataset_impl: Any = II("dataset.dataset_impl")
     train_subset: str = II("dataset.train_subset")
-    max_tokens: int | None = II("dataset.max_tokens")
-    batch_size: int | None = II("dataset.batch_size")
+    max_tokens: Optional[int] = II("dataset.max_tokens")
+    batch_size: Optional[int] = II("dataset.batch_size")
     max_epoch: int = II("optimization.max_epoch")
     max_update: int = II("optimization.max_update")
-    update_freq: List[int] = II("optimization.update_freq")  # noqa: UP006
+    update_freq: List[int] = II("optimization.update_freq")
     save_dir: str = II("checkpoint.save_dir")
     best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
     maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")

@@ -131,8 +131,11 @@ class DualTranslationTask(FairseqTask):
 
     def get_batch_iterator(self, dataset: Any, *args: Any, **kwargs: Any) -> Any:
         iterator = super().get_batch_iterator(dataset, *args, **kwargs)
-        if isinstance(dataset, ZippedStreams) and not self.schedule_checked:
-            warn_if_unfinished(self.cfg, len(iterator.frozen_batches))
+        if isinstance(dataset, ZippedStreams):
+            # Each epoch has new workers. Collecting idle old ones would stall for seconds.
+            iterator.persistent_workers = False
+            if not self.schedule_checked:
+                warn_if_unfinished(self.cfg, len(iterator.frozen_batches))
             self.schedule_checked = True
         return iterator
 

@@ -3,7 +3,7 @@
 from ast import literal_eval
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, List  # noqa: UP035
+from typing import Any, List
 
 import torch
 from fairseq.dataclass import FairseqDataclass
@@ -18,7 +18,7 @@ class FusedAdamConfig(FairseqDataclass):
     adam_betas: str = option("(0.9, 0.999)", "betas for Adam")
     adam_eps: float = option(1e-8, "epsilon for Adam")
     weight_decay: float = option(0.0, "weight decay")
-    lr: List[float] = II("optimization.lr")  # noqa: UP006
+    lr: List[float] = II("optimization.lr")
 
 
 @register_optimizer("fused_adam", dataclass=FusedAdamConfig)

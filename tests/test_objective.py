@@ -1,0 +1,124 @@
+from argparse import Namespace
+
+import pytest
+import tiny
+import torch
+from fairseq.sequence_generator import SequenceGenerator
+from torch.testing import assert_close
+
+from fairseq_dual import objective
+from fairseq_dual.criterions.diagnostics import copy_rates, repetition_rates
+from fairseq_dual.criterions.dual_reinforce import DualReinforce, DualReinforceConfig
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.direction import Direction
+from fairseq_dual.models.scoring import score
+from fairseq_dual.models.translators import Translators
+from fairseq_dual.search.choice import build_search
+
+AB = Direction("a", "b")
+LONGEST = 9
+
+
+def make_game(name, **options):
+    dictionaries = dict.fromkeys(AB, tiny.dictionary())
+    model = Translators(
+        {AB: tiny.translator(name), AB.reverse: tiny.translator(name, 1)}, dictionaries
+    )
+    lm = tiny.build("transformer_lm", tiny.TRANSFORMER | {"max_target_positions": 64})
+    task = Namespace(
+        target_dictionary=dictionaries["b"],
+        data=Namespace(dictionaries=dictionaries),
+        search=build_search,
+        max_length=LONGEST,
+    )
+    criterion = DualReinforce(DualReinforceConfig(**options), task)
+    criterion.language_models["b"] = Namespace(
+        max_length=64, log_probs=lambda t, like: score(lm, None, t).log_probs
+    )
+    return model.eval(), lm, criterion
+
+
+def play(model, criterion, sentences):
+    model.zero_grad()
+    log = {}
+    for loss, _, values in criterion.round_trip(model, AB, Sentences.from_list(sentences)):
+        loss.backward()
+        log |= values
+    return [tiny.flat_gradients(model.of(d)) for d in (AB, AB.reverse)], log
+
+
+def plain_gradients(model, lm, sentences, k, alpha, standardised):
+    """Steps 1 to 5, a sentence and a hypothesis at a time, from stock parts."""
+    f, g = model.of(AB), model.of(AB.reverse)
+    generator = SequenceGenerator([f], tiny.dictionary(), beam_size=k, max_len=LONGEST)
+    step_4 = step_5 = 0
+    for s in sentences:
+        hypotheses = [h["tokens"] for h in generator.generate([f], tiny.fairseq_sample([s]))[0]]
+        r = []
+        for t in hypotheses:
+            r1, r2 = tiny.plain_log_prob(lm, None, t).item(), tiny.plain_log_prob(g, t, s).item()
+            if standardised:
+                r1, r2 = r1 / len(t), r2 / len(s)
+            r.append(alpha * r1 + (1 - alpha) * r2)
+        r = torch.tensor(r)
+        if standardised:
+            r = (r - r.mean()) / (r.std(correction=0) + 1e-3)
+        for t, r_k in zip(hypotheses, r, strict=True):
+            step_4 = step_4 + r_k * tiny.plain_log_prob(f, s, t) / k
+            step_5 = step_5 + (1 - alpha) * tiny.plain_log_prob(g, t, s) / k
+    return tiny.gradients(f, step_4), tiny.gradients(g, step_5)
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "post-norm", "lstm"])
+@pytest.mark.parametrize("baseline", ["none", "standardised"])
+def test_gradients_are_those_of_steps_4_and_5(name, baseline):
+    weights = {"policy_weight": 0.5, "reconstruction_weight": 2.0}
+    # The published estimator has no label smoothing, whatever the flag says.
+    smoothing = 0.1 if baseline == "none" else 0.0
+    model, lm, criterion = make_game(
+        name,
+        dual_k=3,
+        dual_alpha=0.3,
+        reward_baseline=baseline,
+        label_smoothing=smoothing,
+        **weights,
+    )
+    sentences = tiny.sentences(5)
+    ours, _ = play(model, criterion, sentences)
+    ascents = plain_gradients(model, lm, sentences, 3, 0.3, baseline != "none")
+    for descent, ascent, weight in zip(ours, ascents, weights.values(), strict=True):
+        assert ascent.norm() > 0
+        assert (descent + weight * ascent).norm() < 1e-3 * ascent.norm()
+
+
+def test_bf16_autocast_keeps_both_translators_gradients():
+    model, _, criterion = make_game("pre-norm", reward_baseline="none")
+    exact, _ = play(model, criterion, tiny.sentences(24))
+    with torch.autocast("cpu", torch.bfloat16):
+        rough, _ = play(model, criterion, tiny.sentences(24))
+    for ours, wanted in zip(rough, exact, strict=True):
+        assert torch.cosine_similarity(ours, wanted, dim=0) > 0.9
+        assert ours.norm().item() == pytest.approx(wanted.norm().item(), rel=0.2)
+
+
+def test_one_hypothesis_trains_only_the_way_back():
+    model, _, criterion = make_game("pre-norm", dual_k=1)
+    (forward, backward), log = play(model, criterion, tiny.sentences(4))
+    assert not forward.any()
+    assert 0 < backward.norm() < torch.inf
+    assert log["hypotheses"] == 4
+
+
+def test_standardised_rewards_by_hand():
+    rewards = torch.tensor([[-1.0, -3.0], [-2.0, -2.0], [-2.0, -2.0 + 1e-6]])
+    wanted = torch.tensor([[1.0, -1.0], [0.0, 0.0], [0.0, 0.0]])
+    assert_close(objective.standardise(rewards), wanted, atol=2e-3, rtol=0)
+
+
+def test_copy_and_repetition_rates_by_hand():
+    source = Sentences.from_list([torch.tensor([4, 5, 2])])
+    rows = [[6, 7, 6, 7, 2], [8, 9, 2], [2]]
+    hypotheses = Sentences.from_list(list(map(torch.tensor, rows)), group=3)
+    as_source = torch.tensor([0, 1, 2, 3, -1, -1, 4, -1, 5, 4])
+    assert copy_rates(source, hypotheses, as_source).tolist() == [0.5, 1, 0]
+    assert repetition_rates(hypotheses).tolist() == [0.25, 0, 0]

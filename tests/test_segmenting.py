@@ -1,0 +1,84 @@
+import random
+import re
+
+import pytest
+import samples
+from commands import dual
+from fairseq.data import Dictionary
+
+from fairseq_dual.text.segmenter import Segmenter, decode
+from fairseq_dual.text.splitting import split_long
+from fairseq_dual.text.subwords import METHODS
+
+AWKWARD = [
+    *samples.MONGOLIAN,
+    *samples.CHINESE,
+    *"\u202f\u180e\u180b\u180f\u200c\u200d\u3000\xa0\u2028\x85\r\t\x0c\x1c\0\ufeff▁▅，！（２…龘😀\ue263",
+    *"\U0010f000\U0010f001\U0010f021",
+    *["@@", "@@ ", "</s>", "<s>", "<pad>", "<unk>", "<0x41>", "</w>", "madeupword0000"],
+    *["#fairseq:overwrite", "New York Times", " ", " ", "  ", "x" * 70],
+]
+
+
+def awkward_lines(count, seed):
+    rng = random.Random(seed)
+
+    def piece():
+        return rng.choice(AWKWARD) if rng.random() < 0.9 else chr(rng.randint(11, 0xD7FF))
+
+    return ["".join(piece() for _ in range(rng.randint(0, 9))) for _ in range(count)]
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def folder(request, tmp_path_factory):
+    root = tmp_path_factory.mktemp("segmenting")
+    # Awkward text is learnt from too, so that it can get into the vocabulary.
+    noisy = [(f"ном {line} a", f"书{line}a") for line in awkward_lines(150, seed=0)]
+    train = samples.write(root / "train", samples.pairs(300) + noisy)
+    valid = samples.write(root / "valid", samples.pairs(5, seed=1))
+    flags = f"--segment {request.param} --max-ratio 99 --out {root}/data"
+    dual(f"prepare -s mn -t zh --train {train} --valid {valid} {flags}")
+    return root / "data"
+
+
+@pytest.mark.parametrize("lang", ["mn", "zh"])
+def test_any_line_survives_a_fairseq_dictionary(folder, lang):
+    segmenter, dictionary = Segmenter(folder, lang), Dictionary.load(f"{folder}/dict.{lang}.txt")
+    assert len(dictionary) % 8 == 0
+    for line in awkward_lines(1500, seed=1):
+        indices = dictionary.encode_line(" ".join(segmenter.encode(line)), add_if_not_exist=False)
+        assert dictionary.unk() not in indices
+        assert decode(dictionary.string(indices).split()) == re.sub(" +", " ", line.strip(" \t\r"))
+
+
+def test_the_commands_keep_every_line(folder):
+    text = "New York Times 说：“２……”\n\n书\r本\u2028@@ ▁ </s>\n"
+    assert dual(f"decode {folder} -l zh", dual(f"encode {folder} -l zh", text)) == text
+
+
+@pytest.mark.parametrize(
+    ("method", "symbols"),
+    [("char", "图 书 馆 冬 天 。"), ("word", "图书馆 冬天 。"), ("word+bpe", "图书馆 冬天 。")],
+)
+def test_methods_cut_where_they_say(tmp_path, method, symbols):
+    train = samples.write(tmp_path / "train", samples.pairs(200))
+    dual(
+        f"prepare -s mn -t zh --train {train} --valid {samples.write(tmp_path / 'v', samples.pairs(1, 9))} --segment zh={method} --out {tmp_path}/d"
+    )
+    assert dual(f"encode {tmp_path}/d -l zh", "图书馆冬天。") == symbols + "\n"
+
+
+def test_a_model_cannot_spell_a_line_break_or_half_a_character():
+    assert decode(["▁a", "<0x0A>", "b", "<0xE9>", "<unk>"]) == "a b"
+
+
+def test_long_lines_split_at_sentences_then_words_and_lose_nothing():
+    symbols = ["▁a", "▁3", ".", "5", ".", "▁b", "c", "▁d", "e", "▁f", "g", "。", "好"]
+    assert list(map("".join, split_long(symbols, 5))) == ["▁a▁3.5.", "▁bc▁de", "▁fg。", "好"]
+    assert split_long(symbols, 13) == [symbols]
+    rng = random.Random(0)
+    for _ in range(300):
+        line, limit = rng.choices([*symbols, "<0x80>"], k=rng.randint(0, 40)), rng.randint(1, 9)
+        parts = split_long(line, limit)
+        assert sum(parts, []) == line
+        assert all(0 < len(part) <= limit for part in parts)
