@@ -5,7 +5,7 @@
 start() {
   local settings
   settings=$(printf '%s\n' "$@")
-  if [[ -e $out/settings && $(<"$out/settings") != "$settings" ]]; then
+  if [[ -n $(ls "$out/done" 2>/dev/null) && $(<"$out/settings") != "$settings" ]]; then
     echo "$out was started with another corpus or other settings: choose another --out" >&2
     exit 1
   elif [[ ! -e $out/settings && -n $(ls -A "$out" 2>/dev/null) ]]; then

@@ -109,6 +109,11 @@ def test_blank_and_long_lines_keep_their_places(exported, sources):
     assert len(found[3].split()) > 50
 
 
+def test_blanks_that_the_model_never_saw_are_spaces(exported, sources, wanted):
+    lines = [sources[0].replace(" ", blank) for blank in "\xa0\t\u3000\n"]
+    assert fairseq_dual.load(exported).translate(lines, "aa", "bb") == generated(wanted)[:1] * 4
+
+
 def test_each_line_is_answered_before_the_next_is_written(exported, sources, wanted):
     code = "from fairseq_dual.cli.main import main; main()"
     command = [sys.executable, "-c", code, "translate", exported, "-s", "aa", "-t", "bb"]

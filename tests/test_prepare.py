@@ -7,15 +7,16 @@ import samples
 from commands import dual, fairseq
 from samples import FORMS, as_text, as_xml
 
+from fairseq_dual.errors import UserError
 from fairseq_dual.text import lines
+from fairseq_dual.text.tables import read_table
 
 TRAIN, VALID = samples.pairs(60), samples.pairs(4, seed=1)
 
 
 def prepare(root, train="train", valid="valid", flags=""):
-    return dual(
-        f"prepare -s mn -t zh --train {root}/{train} --valid {root}/{valid} --out {root}/data {flags}"
-    )
+    parts = f"--train {root}/{train} --valid {root}/{valid}"
+    return dual(f"prepare -s mn -t zh {parts} --out {root}/data {flags}")
 
 
 def contents(folder):
@@ -50,9 +51,34 @@ def test_every_form_of_a_file_gives_the_same_data(clean, tmp_path, form):
 def test_a_block_may_end_inside_a_character(tmp_path, monkeypatch, form):
     wanted = [line for pair in TRAIN for line in pair]
     (tmp_path / "text").write_bytes(FORMS[form](as_text(wanted)))
-    for size in range(200, 212):
+    for size in range(1000, 1012):
         monkeypatch.setattr(lines, "_BLOCK", size)
         assert list(lines.read_lines(tmp_path / "text")) == wanted
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_short_and_damaged_files_in_each_encoding(tmp_path, encoding):
+    path = tmp_path / "text"
+    for line in ["USB 设备", "a", *TRAIN[0]]:
+        path.write_bytes(line.encode(encoding))
+        assert list(lines.read_lines(path)) == [line]
+    path.write_bytes(as_text(zh for _, zh in TRAIN).encode(encoding) + b"\xff\xdf\xff\xdf")
+    with pytest.raises(UserError, match="text, line 61: the bytes ff"):
+        list(lines.read_lines(path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a "b" c\t"d\ne\tf\n',
+        'MN\tZH\n"a ""b"" c"\t"""d"\n\t\ne\tf\t\n\n',
+        '"a ""b"" c"\t"""d"\n"e"\t"f"\n',
+    ],
+)
+def test_tables_from_scripts_and_spreadsheets(tmp_path, text):
+    (tmp_path / "pairs.tsv").write_text(text)
+    rows = list(read_table(tmp_path / "pairs.tsv", ("mn", "zh")))
+    assert rows == [(['a "b" c'], ['"d']), (["e"], ["f"])]
 
 
 def test_xml_is_aligned_by_id_and_keeps_every_reference(clean, root):

@@ -62,9 +62,9 @@ def test_the_commands_keep_every_line(folder):
 )
 def test_methods_cut_where_they_say(tmp_path, method, symbols):
     train = samples.write(tmp_path / "train", samples.pairs(200))
-    dual(
-        f"prepare -s mn -t zh --train {train} --valid {samples.write(tmp_path / 'v', samples.pairs(1, 9))} --segment zh={method} --out {tmp_path}/d"
-    )
+    valid = samples.write(tmp_path / "valid", samples.pairs(1, seed=9))
+    flags = f"--segment zh={method} --out {tmp_path}/d"
+    dual(f"prepare -s mn -t zh --train {train} --valid {valid} {flags}")
     assert dual(f"encode {tmp_path}/d -l zh", "图书馆冬天。") == symbols + "\n"
 
 

@@ -183,6 +183,16 @@ def test_mistakes_stop_before_the_first_update(data, game, stock, run, tmp_path,
         train(data, tmp_path, f"{game} {flags.format(stock=stock, run=run)} --max-update 1")
 
 
+@pytest.mark.parametrize("precision", ["--fp16 --fp16-init-scale 1", "--bf16-autocast"])
+def test_low_precision_gives_the_loss_and_gradient_of_fp32(data, game, tmp_path, precision):
+    flags = f"{game} --max-update 1 --dropout 0 --disable-validation --no-save"
+    (exact,), (rough,) = (
+        logged(train(data, tmp_path, f"{flags} {extra}"), "train") for extra in ("", precision)
+    )
+    for key in ("loss", "gnorm", "r1_aa-bb", "r2_bb-aa"):
+        assert rough[key] == pytest.approx(exact[key], rel=0.1)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("precision", ["--fp16", "--amp", "--bf16-autocast"])
 def test_the_game_runs_on_a_gpu(data, game, tmp_path, monkeypatch, precision):

@@ -9,7 +9,7 @@ import regex
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.documents import Document, align
 from fairseq_dual.text.languages import language
-from fairseq_dual.text.lines import read_lines
+from fairseq_dual.text.tables import read_table
 
 # One sentence in each language. Each has a list of versions, as XML can hold several references.
 Row = tuple[list[str], ...]
@@ -23,7 +23,7 @@ def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
     if all(sides):
         rows, names = align([Document(side) for side in sides]), list(map(str, sides))
     elif not any(sides) and (table := _find(prefix, ".tsv")):
-        rows, names = _read_table(table, langs), [f"{table}, column {n}" for n in (1, 2)]
+        rows, names = read_table(table, langs), [f"{table}, column {n}" for n in (1, 2)]
     else:
         raise UserError(
             f"found no {prefix}.{langs[sides.index(None)]}: give the prefix of two aligned files "
@@ -54,18 +54,6 @@ def read_monolingual(prefix: str, langs: Langs) -> dict[str, Iterator[Row]]:
 def _find(name: str, suffix: str) -> Path | None:
     paths = (Path(name + end) for end in ("", ".gz", suffix, suffix + ".gz"))
     return next((path for path in paths if path.is_file()), None)
-
-
-def _read_table(path: Path, langs: Langs) -> Iterator[Row]:
-    for number, line in enumerate(read_lines(path), 1):
-        cells = line.split("\t") if line.strip() else ["", ""]
-        if len(cells) < 2 or any(map(str.strip, cells[2:])):
-            raise UserError(
-                f"{path}, line {number}: has {len(cells)} column(s); a pair needs two, "
-                "separated by one tab"
-            )
-        if number > 1 or tuple(cells[:2]) != langs:  # a header
-            yield [cells[0]], [cells[1]]
 
 
 def _check_script(lines: list[str], name: str, lang: str, other: str) -> None:

@@ -69,7 +69,7 @@ class Model:
         """A line as sources for the translator: none if it is blank, several if it is long."""
         require(len(line) <= MAX_LINE, f"line {number} is longer than {MAX_LINE:,} characters")
         segmenter = self._segmenters[direction.source]
-        symbols = segmenter.encode(line) if line.strip() else []
+        symbols = segmenter.encode(segmenter.with_known_blanks(line)) if line.strip() else []
         parts = split_long(symbols, self._directions[str(direction)]["longest_source"] - 1)
         return [torch.tensor([*map(segmenter.indices.__getitem__, part), EOS]) for part in parts]
 

@@ -15,7 +15,8 @@ from fairseq_dual.evaluation.metrics import BLEU_STATISTICS, bleu_from_statistic
 Log = dict[str, Any]
 
 MIX = ("real_pairs", "pseudo_pairs")
-_PER_HYPOTHESIS = ("r1", "r2", "reward", "length_ratio", "copy_rate", "repetition_rate")
+_REWARDS = ("r1", "r2", "reward")
+_PER_HYPOTHESIS = (*_REWARDS, "length_ratio", "copy_rate", "repetition_rate")
 # Ranks sum their logs key by key, so each must hold the same keys, in the same order.
 _TOTALS = ("loss", "nll_loss", "sample_size", "ntokens", "nsentences", "hypotheses")
 GAME_KEYS = (*_TOTALS, *MIX, *_PER_HYPOTHESIS)
@@ -47,7 +48,9 @@ def report(direction: str, logs: list[Log]) -> None:
             metrics.log_scalar_sum(name, int(total(name)))
     if count := total("hypotheses"):
         for name in _PER_HYPOTHESIS:
-            metrics.log_scalar(f"{name}_{direction}", total(name) / count, count, round=3)
+            # Rewards are negative, unless the options made it needless to compute them.
+            if (value := total(name)) or name not in _REWARDS:
+                metrics.log_scalar(f"{name}_{direction}", value / count, count, round=3)
     if BLEU_STATISTICS[0] in logs[0]:
         for name in BLEU_STATISTICS:
             metrics.log_scalar_sum(f"_{direction}/{name}", int(total(name)))

@@ -16,9 +16,9 @@ _FRAGILE = [
     SPACE,
 ]
 _LITERAL = chr(0x10F000)  # precedes a stand-in that was in the text itself
-_STAND_INS = {char: chr(0x10F001 + index) for index, char in enumerate(_FRAGILE)}
+STAND_INS = {char: chr(0x10F001 + index) for index, char in enumerate(_FRAGILE)}
 
-_ESCAPES = _STAND_INS | {char: _LITERAL + char for char in [_LITERAL, *_STAND_INS.values()]}
+_ESCAPES = STAND_INS | {char: _LITERAL + char for char in [_LITERAL, *STAND_INS.values()]}
 _ORIGINALS = {escaped: char for char, escaped in _ESCAPES.items()}
 _TO_ESCAPE = re.compile(f"[{re.escape(''.join(_ESCAPES))}]")
 _TO_RESTORE = re.compile("|".join(sorted(_ORIGINALS, key=len, reverse=True)))

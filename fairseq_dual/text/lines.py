@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import regex
 from charset_normalizer import from_bytes
 
 from fairseq_dual.errors import UserError
@@ -19,8 +19,9 @@ from fairseq_dual.errors import UserError
 MAX_LINE = 100_000  # characters
 _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 _BLOCK = 1 << 20
-# In all three encodings, a character ends at an even offset after a byte below "0".
-_WHOLE_CHARACTERS = re.compile(rb"(?s)(?:..)*.[\0-/]")
+# The opening that decides the encoding, so that later damage is reported at its own line: 512
+# bytes past ASCII, up to an even offset after a byte below "0", where a character always ends.
+_OPENING = regex.compile(rb"(?s)(?:[\0-\x7f]{2})*+(?:..){256,}?.[\0-/]")
 
 
 def name_of(path: Path | None) -> str:
@@ -74,7 +75,7 @@ def _read_bytes(path: Path | None) -> Iterator[bytes]:
 
 def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
     first = next(blocks, b"")
-    whole = None if first.endswith(b"\n") else _WHOLE_CHARACTERS.match(first)
-    matches = from_bytes(whole[0] if whole else first, cp_isolation=_ENCODINGS, threshold=1.0)
+    opening = _OPENING.match(first)
+    matches = from_bytes(opening[0] if opening else first, cp_isolation=_ENCODINGS, threshold=1.0)
     encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
     return codecs.iterdecode(chain([first], blocks), encoding)

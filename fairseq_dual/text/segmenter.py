@@ -1,18 +1,20 @@
 """Raw text to a dictionary's symbols and back, with nothing lost."""
 
+import re
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import read_manifest
-from fairseq_dual.text.escaping import escape, unescape
+from fairseq_dual.text.escaping import STAND_INS, escape, unescape
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import BYTES, FILLER, SPECIALS, read_dictionary
 from fairseq_dual.text.words import split_runs, split_words
 
 _SPELLINGS = {symbol: bytes([byte]) for byte, symbol in enumerate(BYTES)}
 _SPELLINGS |= dict.fromkeys(SPECIALS, b"")
+_BLANK = re.compile(r"[^\S ]")
 
 
 def dictionary_path(folder: Path, lang: str) -> Path:
@@ -45,6 +47,10 @@ class Segmenter:
     def encode(self, line: str) -> list[str]:
         units = (split_words if self.method.cuts_words else split_runs)(escape(line))
         return list(chain.from_iterable(map(self.encode_unit, units)))
+
+    def with_known_blanks(self, line: str) -> str:
+        """To a model, a blank that it never saw (a no-break space, say) is best a plain space."""
+        return _BLANK.sub(lambda m: m[0] if STAND_INS[m[0]] in self.indices else " ", line)
 
     def _encode_unit(self, unit: str) -> tuple[str, ...]:
         return tuple(chain.from_iterable(map(self._spell, self._split(unit))))

@@ -1,0 +1,233 @@
+"""Our training and decoding beside stock fairseq and CTranslate2, measured in one run."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+HERE = Path(__file__).resolve().parent
+PLUGIN = f"--user-dir {HERE.parent / 'fairseq_dual'}"
+GPU = torch.cuda.is_available()
+PRECISION = "--fp16" if GPU else ""
+PHASES = ("search", "scoring", "backward", "optimizer")
+
+
+def transformer(layers, width, inner, heads):
+    sizes = {"layers": layers, "embed-dim": width, "ffn-embed-dim": inner, "attention-heads": heads}
+    flags = [
+        f"--{side}-normalize-before " + " ".join(f"--{side}-{k} {n}" for k, n in sizes.items())
+        for side in ("encoder", "decoder")
+    ]
+    return f"--arch transformer {' '.join(flags)} --share-decoder-input-output-embed"
+
+
+# The flags of each model, and a learning rate for its warm start.
+MODELS = {
+    "small": (transformer(2, 128, 512, 4), 0.004),
+    "medium": (transformer(3, 256, 1024, 4), 0.002),
+    "base": (transformer(6, 512, 2048, 8), 0.0007),
+    "lstm": (
+        "--arch lstm --encoder-bidirectional --encoder-embed-dim 128 --decoder-embed-dim 128 "
+        "--decoder-hidden-size 256 --decoder-out-embed-dim 128",
+        0.005,
+    ),
+}
+LANGUAGE_MODEL = (
+    "--task language_modeling --sample-break-mode eos --arch transformer_lm --decoder-layers 2 "
+    "--decoder-embed-dim 128 --decoder-input-dim 128 --decoder-output-dim 128 "
+    "--decoder-ffn-embed-dim 512 --decoder-attention-heads 4 --share-decoder-input-output-embed"
+)
+SUPERVISED = "--criterion label_smoothed_cross_entropy --label-smoothing 0.1"
+
+
+def run(command, stdin=None):
+    done = subprocess.run(command.split(), input=stdin, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        sys.exit(f"{command}\n{done.stderr[-3000:]}")
+    return done.stdout + done.stderr * (stdin is None)
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_head(*cells):
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+class Bench:
+    def __init__(self, args, name):
+        self.args, self.name, self.folder = args, name, args.work / name
+        self.arch, rate = MODELS[name]
+        self.task = f"{PLUGIN} --task dual_translation -s {args.s} -t {args.t}"
+        # Only a trained model ends its sentences, and so gives real lengths.
+        self.checkpoint = self.trained(
+            name, f"{args.data} {self.task} {self.arch} {SUPERVISED} --lr {rate} --no-eval-bleu"
+        )
+        self.lms = [
+            self.trained(
+                f"lm.{lang}", f"{args.data}/lm.{lang} {PLUGIN} {LANGUAGE_MODEL} --lr 0.004"
+            )
+            for lang in (args.s, args.t)
+        ]
+
+    def trained(self, name, flags):
+        path, updates = self.args.work / name / "checkpoint_last.pt", self.args.warm_start_updates
+        if not path.exists():
+            run(
+                f"fairseq-train {flags} --save-dir {path.parent} {PRECISION} --optimizer fused_adam "
+                f"--adam-betas (0.9,0.98) --clip-norm 1 --max-tokens {4000 if GPU else 1500} "
+                f"--lr-scheduler polynomial_decay --warmup-updates {updates // 10} "
+                f"--max-update {updates} --total-num-update {updates} --disable-validation "
+                "--save-interval 9999 --no-epoch-checkpoints --distributed-world-size 1"
+            )
+        return path
+
+    def time_training(self, flags, batch):
+        updates = max(3, self.args.sentences // batch)
+        output = run(
+            f"{sys.executable} {HERE}/timed_train.py {updates} {self.args.data} {self.arch} {flags} "
+            f"--batch-size {batch} --lr 0.0001 --clip-norm 1 --disable-validation --no-save "
+            f"--save-dir {self.args.work}/unused --distributed-world-size 1"
+        )
+        return json.loads(re.search("^RESULT (.*)", output, re.MULTILINE)[1])
+
+    def dual_update(self, batch):
+        game = f"{self.task} --warm-start {self.checkpoint} --source-lm {self.lms[0]} --target-lm {self.lms[1]}"
+        ours = "--criterion dual_reinforce --optimizer fused_adam"
+        systems = {
+            "stock": f"--criterion stock_dual --optimizer adam {PRECISION}",
+            "ours": f"{ours} {PRECISION}",
+        }
+        if self.args.bf16:
+            systems["ours, bf16"] = f"{ours} --bf16-autocast"
+        stock = None
+        for system, flags in systems.items():
+            result = self.time_training(f"{game} {flags}", batch)
+            stock = stock or result
+            print_row(
+                self.name,
+                batch,
+                system,
+                f"{result['rate'] / 2:.1f}",  # half the sentences are the real pairs
+                f"{result['rate'] / stock['rate']:.2f}x",
+                f"{result['memory']:.0f}",
+                *(f"{1000 * result['phases'][phase]:.0f}" for phase in PHASES),
+                f"{result['first']:.1f}",
+            )
+
+    def supervised_update(self, batch):
+        args, flags = self.args, f"{SUPERVISED} {PRECISION} --optimizer adam"
+        pseudo = self.folder / "pseudo"
+        if not pseudo.exists():
+            run(
+                f"fairseq-dual backtranslate {args.data} --path {self.checkpoint} --beam 1 --out {pseudo}"
+            )
+        stock = [
+            self.time_training(f"--task translation -s {s} -t {t} {flags}", batch)["rate"]
+            for s, t in ((args.s, args.t), (args.t, args.s))
+        ]
+        rates = [2 / sum(1 / rate for rate in stock)]
+        for extra in ("", f"--pseudo-data {pseudo}"):
+            rates.append(self.time_training(f"{self.task} {flags} {extra}", batch)["rate"])
+        print_row(self.name, batch, *(f"{r:.0f} ({r / rates[0]:.2f}x)" for r in rates))
+
+    def decoding(self, batch):
+        args, model, converted = self.args, self.folder / "model", self.folder / "ctranslate2"
+        stock = model / f"{args.s}-{args.t}.pt"
+        if not model.exists():
+            run(f"fairseq-dual export {args.data} --path {self.checkpoint} --out {model}")
+        # Single sentences are slow, so only a share of the test set is taken.
+        shards = 1 if batch >= 8 else 8
+        common = f"{args.data} -s {args.s} -t {args.t} --beam 4 --batch-size {batch} {PRECISION} --required-batch-size-multiple 1 --distributed-world-size {shards}"
+        outputs = [
+            run(f"fairseq-generate {common} {flags}")
+            for flags in (f"--path {stock}", f"{self.task} --path {self.checkpoint}")
+        ]
+        rates = [float(re.search(r"([\d.]+) sentences/s", output)[1]) for output in outputs]
+        found = [
+            set(re.findall(r"^H-(\d+)\t\S+\t(.*)", output, re.MULTILINE)) for output in outputs
+        ]
+        if self.name != "lstm":
+            if not converted.exists():
+                run(
+                    f"ct2-fairseq-converter --model_path {stock} --data_dir {model} --output_dir {converted}"
+                )
+            pieces = "\n".join(re.findall(r"^S-\d+\t(.*)", outputs[0], re.MULTILINE))
+            precision = "float16" if GPU else "float32"
+            rates.append(
+                float(
+                    run(
+                        f"{sys.executable} {HERE}/timed_ctranslate2.py {converted} {batch} {precision}",
+                        pieces,
+                    )
+                )
+            )
+        cells = [f"{rate:.0f} ({rate / rates[0]:.2f}x)" for rate in rates] + ["-"]
+        print_row(self.name, batch, *cells[:3], f"{len(found[0] & found[1])} of {len(found[0])}")
+
+    def commands(self):
+        """Whole commands, start-up included."""
+        args, model = self.args, self.folder / "model"
+        lines = (args.data / f"text/test.{args.s}").read_text("utf-8").split("\n")[:-1]
+        translate = f"fairseq-dual translate {model} -s {args.s} -t {args.t} {PRECISION}"
+        seconds = []
+        for command, text in [
+            (translate, lines[:1]),
+            (translate, lines),
+            (translate, lines * 10),
+            (f"{translate} --rerank", lines),
+        ]:
+            start = time.perf_counter()
+            run(command, "\n".join(text))
+            seconds.append(f"{time.perf_counter() - start:.1f}")
+        print_row(self.name, *seconds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path, help="from `fairseq-dual prepare`, with --test and --mono")
+    add("-s", required=True)
+    add("-t", required=True)
+    add("--work", type=Path, default=Path("runs/speed"), help="keeps the trained models")
+    add("--models", nargs="+", choices=MODELS, default=["base" if GPU else "small", "lstm"])
+    add("--batches", nargs="+", type=int, default=[32, 128])
+    add("--sentences", type=int, default=4096 if GPU else 512, help="to time, a direction")
+    add("--warm-start-updates", type=int, default=1000)
+    add("--bf16", action="store_true", help="add a row for --bf16-autocast")
+    parts = ["dual", "supervised", "decoding"]
+    add("--parts", nargs="+", choices=parts, default=parts)
+    args = parser.parse_args()
+    benches = [Bench(args, name) for name in args.models]
+    device = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} CPU threads"
+    print(f"{device}, torch {torch.__version__}, {'fp16' if GPU else 'fp32'}")
+
+    def table(method, batches, *heads):
+        print_head("model", "batch", *heads)
+        for bench in benches:
+            for batch in batches:
+                method(bench, batch)
+
+    if "dual" in args.parts:
+        heads = ["system", "sentences/s", "speed", "peak MB", *(f"{phase} ms" for phase in PHASES)]
+        table(Bench.dual_update, args.batches, *heads, "first update s")
+    if "supervised" in args.parts:
+        table(Bench.supervised_update, args.batches, "two stock runs, pairs/s", "ours", "annealed")
+    if "decoding" in args.parts:
+        heads = ["fairseq-generate, sentences/s", "under our task", "CTranslate2", "same output"]
+        table(Bench.decoding, [1, *args.batches], *heads)
+        print_head("translate, s", "1 line", "test set", "ten times that", "test set, --rerank")
+        for bench in benches:
+            bench.commands()
+
+
+if __name__ == "__main__":
+    main()

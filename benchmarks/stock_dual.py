@@ -1,0 +1,61 @@
+"""The baseline: our objective, as a careful fairseq user would write it from stock parts."""
+
+import torch
+from fairseq.criterions import register_criterion
+from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
+from fairseq.data.data_utils import collate_tokens
+from fairseq.sequence_generator import SequenceGenerator
+
+from fairseq_dual import objective
+from fairseq_dual.criterions.dual_reinforce import DualReinforce, DualReinforceConfig
+from fairseq_dual.models.translators import inference
+
+PAD, EOS = 1, 2
+
+
+def log_probs(model, sources, targets, smoothing=0.0):
+    """One batched forward pass. `sources` is None for a language model."""
+    inputs = collate_tokens(targets, PAD, EOS, move_eos_to_beginning=True)
+    target = collate_tokens(targets, PAD)
+    if sources is None:
+        output = model(inputs)
+    else:
+        tokens = collate_tokens(sources, PAD, left_pad=True)
+        # The LSTM's encoder wants the longest first.
+        lengths, order = (tokens != PAD).sum(dim=1).sort(descending=True)
+        output, target = model(tokens[order], lengths, inputs[order]), target[order]
+    lprobs = model.get_normalized_probs(output, log_probs=True)
+    loss, _ = label_smoothed_nll_loss(lprobs, target, smoothing, ignore_index=PAD, reduce=False)
+    totals = -loss.view(len(targets), -1).sum(dim=1)
+    return totals if sources is None else totals[order.argsort()]
+
+
+def rows(tokens):
+    return list(tokens[tokens != PAD].split((tokens != PAD).sum(dim=1).tolist()))
+
+
+@register_criterion("stock_dual", dataclass=DualReinforceConfig)
+class StockDual(DualReinforce):
+    """It shares our options, data and frozen language models, and none of our computation."""
+
+    def play(self, model, direction, pairs, monolingual, update):
+        cfg, k = self.cfg, self.cfg.dual_k
+        f, g = model.of(direction), model.of(direction.reverse)
+        s = [row for row in rows(monolingual["net_input"]["src_tokens"]) for _ in range(k)]
+        with inference(f, g):
+            search = SequenceGenerator([f], f.decoder.dictionary, k, max_len_a=2, max_len_b=10)
+            t = [h["tokens"] for found in search.generate([f], monolingual) for h in found]
+            lm = self.language_models[direction.target].model.to(next(f.parameters()))
+            r1, r2 = log_probs(lm, None, t), log_probs(g, t, s)
+            r1, r2 = (r / r.new_tensor(list(map(len, x))) for r, x in ((r1, t), (r2, s)))
+        r = objective.standardise(objective.reward(r1, r2, cfg.dual_alpha).view(-1, k))
+        back = log_probs(g, t, s, self.eps).view(-1, k)
+        real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])
+        loss = (
+            self.policy_weight * objective.policy_loss(r, log_probs(f, s, t).view(-1, k))
+            + objective.reconstruction_loss(back, cfg.dual_alpha)
+            - log_probs(f, *real, self.eps).sum()
+        )
+        size = monolingual["src_ntokens"] + pairs["ntokens"]
+        counts = {"sample_size": size, "ntokens": size, "nsentences": 2 * pairs["nsentences"]}
+        yield loss, size, counts | {"loss": loss.detach(), "nll_loss": torch.zeros(())}

@@ -1,0 +1,94 @@
+"""`fairseq-train` under a clock: timed_train.py UPDATES FLAG... prints one line of JSON.
+
+Updates are timed from end to end, so data loading and the optimizer count. The first is timed
+apart as warm-up. On a GPU, phases are timed on further updates, as waiting for them slows it down.
+"""
+
+import json
+import resource
+import sys
+import time
+from collections import Counter
+
+import torch
+from fairseq.optim import FairseqOptimizer, FP16Optimizer
+from fairseq.sequence_generator import SequenceGenerator
+from fairseq.tasks import FairseqTask
+from fairseq.trainer import Trainer
+from fairseq_cli.train import cli_main
+
+from fairseq_dual.search.fast import FastSearch
+from fairseq_dual.tasks.dual_translation import DualTranslationTask
+
+GPU = torch.cuda.is_available()
+UPDATES = int(sys.argv.pop(1))
+PHASED = range(UPDATES + 1, 2 * UPDATES + 1) if GPU else range(1, UPDATES + 1)
+
+ends, sentences, phases, inside = [], [], Counter(), []
+
+
+def now():
+    if GPU:
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def megabytes():
+    if GPU:
+        return torch.cuda.max_memory_allocated() / 2**20
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+
+
+def clock(owner, method, phase):
+    """Charge a method's time to a phase, less that of the phases inside it."""
+    original = getattr(owner, method)
+
+    def timed(*args, **kwargs):
+        if len(ends) not in PHASED:
+            return original(*args, **kwargs)
+        inside.append(phase)
+        start = now()
+        result = original(*args, **kwargs)
+        elapsed = now() - start
+        phases[inside.pop()] += elapsed
+        if inside:
+            phases[inside[-1]] -= elapsed
+        return result
+
+    setattr(owner, method, timed)
+
+
+def train_step(trainer, samples, step=Trainer.train_step):
+    global started, idle
+    if not ends:
+        started, idle = now(), 0 if GPU else megabytes()
+    result = step(trainer, samples)
+    ends.append(now())
+    batches = [samples[0]] if "id" in samples[0] else samples[0].values()
+    sentences.append(sum(batch["nsentences"] for batch in batches))
+    if len(ends) > PHASED[-1]:
+        report = {
+            "first": ends[0] - started,
+            "rate": sum(sentences[1 : UPDATES + 1]) / (ends[UPDATES] - ends[0]),
+            "memory": megabytes() - idle,
+            "phases": {phase: seconds / UPDATES for phase, seconds in phases.items()},
+        }
+        print("\nRESULT", json.dumps(report))
+        sys.exit()
+    return result
+
+
+if __name__ == "__main__":
+    import stock_dual  # noqa: F401
+
+    clock(FastSearch, "__call__", "search")
+    clock(SequenceGenerator, "generate", "search")
+    clock(FairseqTask, "train_step", "scoring")
+    clock(DualTranslationTask, "train_step", "scoring")
+    clock(FairseqOptimizer, "backward", "backward")
+    clock(FP16Optimizer, "backward", "backward")
+    clock(Trainer, "clip_grad_norm", "optimizer")
+    clock(FairseqTask, "optimizer_step", "optimizer")
+    Trainer.train_step = train_step
+    torch.cuda.reset_peak_memory_stats = lambda: None  # the trainer would, after each update
+    cli_main()
