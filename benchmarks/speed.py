@@ -200,7 +200,7 @@ def main():
     add("--work", type=Path, default=Path("runs/speed"), help="keeps the trained models")
     add("--models", nargs="+", choices=MODELS, default=["base" if GPU else "small", "lstm"])
     add("--batches", nargs="+", type=int, default=[32, 128])
-    add("--sentences", type=int, default=4096 if GPU else 512, help="to time, a direction")
+    add("--sentences", type=int, default=16384 if GPU else 512, help="to time, a direction")
     add("--warm-start-updates", type=int, default=1000)
     add("--bf16", action="store_true", help="add a row for --bf16-autocast")
     parts = ["dual", "supervised", "decoding"]

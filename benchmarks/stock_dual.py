@@ -1,6 +1,5 @@
 """The baseline: our objective, as a careful fairseq user would write it from stock parts."""
 
-import torch
 from fairseq.criterions import register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
 from fairseq.data.data_utils import collate_tokens
@@ -43,19 +42,18 @@ class StockDual(DualReinforce):
         f, g = model.of(direction), model.of(direction.reverse)
         s = [row for row in rows(monolingual["net_input"]["src_tokens"]) for _ in range(k)]
         with inference(f, g):
-            search = SequenceGenerator([f], f.decoder.dictionary, k, max_len_a=2, max_len_b=10)
+            limits = {"max_len_a": self.task.data.length_limit(direction), "max_len_b": 10}
+            search = SequenceGenerator([f], f.decoder.dictionary, k, **limits)
             t = [h["tokens"] for found in search.generate([f], monolingual) for h in found]
             lm = self.language_models[direction.target].model.to(next(f.parameters()))
             r1, r2 = log_probs(lm, None, t), log_probs(g, t, s)
             r1, r2 = (r / r.new_tensor(list(map(len, x))) for r, x in ((r1, t), (r2, s)))
         r = objective.standardise(objective.reward(r1, r2, cfg.dual_alpha).view(-1, k))
+        # A backward pass for each term, as in ours, so that only one graph is in memory.
+        yield self.policy_weight * objective.policy_loss(r, log_probs(f, s, t).view(-1, k)), 0, {}
         back = log_probs(g, t, s, self.eps).view(-1, k)
+        yield objective.reconstruction_loss(back, cfg.dual_alpha), 0, {}
         real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])
-        loss = (
-            self.policy_weight * objective.policy_loss(r, log_probs(f, s, t).view(-1, k))
-            + objective.reconstruction_loss(back, cfg.dual_alpha)
-            - log_probs(f, *real, self.eps).sum()
-        )
+        loss = -log_probs(f, *real, self.eps).sum()
         size = monolingual["src_ntokens"] + pairs["ntokens"]
-        counts = {"sample_size": size, "ntokens": size, "nsentences": 2 * pairs["nsentences"]}
-        yield loss, size, counts | {"loss": loss.detach(), "nll_loss": torch.zeros(())}
+        yield loss, size, {"loss": loss.detach(), "sample_size": size, "ntokens": size}

@@ -1,7 +1,7 @@
 """`fairseq-train` under a clock: timed_train.py UPDATES FLAG... prints one line of JSON.
 
-Updates are timed from end to end, so data loading and the optimizer count. The first is timed
-apart as warm-up. On a GPU, phases are timed on further updates, as waiting for them slows it down.
+Updates are timed from end to end, so data loading, the optimizer and warm-up all count.
+On a GPU, phases are timed on further updates, as waiting for them slows it down.
 """
 
 import json
@@ -22,7 +22,7 @@ from fairseq_dual.tasks.dual_translation import DualTranslationTask
 
 GPU = torch.cuda.is_available()
 UPDATES = int(sys.argv.pop(1))
-PHASED = range(UPDATES + 1, 2 * UPDATES + 1) if GPU else range(1, UPDATES + 1)
+PHASED = range(UPDATES, 2 * UPDATES) if GPU else range(UPDATES)
 
 ends, sentences, phases, inside = [], [], Counter(), []
 
@@ -35,7 +35,7 @@ def now():
 
 def megabytes():
     if GPU:
-        return torch.cuda.max_memory_allocated() / 2**20
+        return torch.cuda.max_memory_reserved() / 2**20  # with the pools of CUDA graphs
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
 
 
@@ -69,7 +69,7 @@ def train_step(trainer, samples, step=Trainer.train_step):
     if len(ends) > PHASED[-1]:
         report = {
             "first": ends[0] - started,
-            "rate": sum(sentences[1 : UPDATES + 1]) / (ends[UPDATES] - ends[0]),
+            "rate": sum(sentences[:UPDATES]) / (ends[UPDATES - 1] - started),
             "memory": megabytes() - idle,
             "phases": {phase: seconds / UPDATES for phase, seconds in phases.items()},
         }

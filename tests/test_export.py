@@ -125,6 +125,16 @@ def test_each_line_is_answered_before_the_next_is_written(exported, sources, wan
             assert child.stdout.readline() == translation + "\n"
 
 
+def test_a_side_spelt_in_characters_is_not_cut_short(run, data, tmp_path):
+    parts = f"--train {run}/train --valid {run}/valid"
+    dual(f"prepare -s aa -t bb {parts} --segment aa=word,bb=char --out {tmp_path}/data")
+    folder, direction = DataFolder(tmp_path / "data", ("aa", "bb")), Direction("aa", "bb")
+    sources, targets = folder.pairs("valid", direction)
+    assert (targets.sizes > 2 * sources.sizes + 10).any()
+    assert (targets.sizes <= folder.length_limit(direction) * sources.sizes + 10).all()
+    assert folder.length_limit(direction.reverse) == 2
+
+
 def test_a_source_xml_becomes_a_submission(exported, sources, wanted):
     output = dual(f"translate {exported} -s aa -t bb --system a&b", as_xml("srcset", sources[:3]))
     root = etree.fromstring(output.encode())

@@ -27,7 +27,7 @@ def make_game(name, **options):
     lm = tiny.build("transformer_lm", tiny.TRANSFORMER | {"max_target_positions": 64})
     task = Namespace(
         target_dictionary=dictionaries["b"],
-        data=Namespace(dictionaries=dictionaries),
+        data=Namespace(dictionaries=dictionaries, length_limit=lambda direction: 2),
         search=build_search,
         max_length=LONGEST,
     )

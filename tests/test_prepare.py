@@ -147,6 +147,14 @@ def damage(name, change):
             r"train.zh, line 61: .*train.mn ends after line 60",
         ),
         (damage("train.mn", lambda b: b + b"a\xff\n"), r"train.mn, line 61: the bytes ff"),
+        (
+            damage("train.mn", lambda _: "ном\n".encode() * 9 + b"caf\xe9s"),
+            "train.mn, line 10: the bytes e9",
+        ),
+        (
+            damage("train.mn", lambda _: ("ном\n" * 60).encode("utf-16-le")),
+            "train.mn, line 1: .* no BOM",
+        ),
         (damage("train.mn", lambda b: b.replace(b"\n", b"\r")), "train.mn, line 1: .* CR alone"),
         (damage("train.mn", lambda b: b"\n" + b"a" * 100_001), "train.mn, line 2: longer than"),
         (damage("train.zh", lambda b: FORMS["gzip"](b.decode())[:-20]), "train.zh.*damaged gzip"),

@@ -99,6 +99,11 @@ def test_a_warm_start_is_fresh_and_is_not_applied_again(data, baseline, tmp_path
     assert logged(train(data, tmp_path, f"{flags} --max-update 2"), "valid")[0]["num_updates"] == 2
 
 
+def test_a_warm_start_does_not_resume_another_run(data, game, baseline):
+    with pytest.raises(UserError, match="did not begin with --warm-start .* another --save-dir"):
+        train(data, baseline.parent, f"{game} --max-update 1")
+
+
 def test_a_resumed_game_ends_with_the_same_weights(data, game, tmp_path):
     flags = f"{game} --landing-updates 3 --no-eval-bleu"
     train(data, tmp_path / "whole", f"{flags} --max-update 4")

@@ -131,7 +131,8 @@ class DualReinforce(PackedCrossEntropy):
     def _search_options(self, direction: Direction) -> SearchOptions:
         judge = self.language_models.get(direction.target)
         limit = min(self.task.max_length, judge.max_length) if judge else self.task.max_length
-        return SearchOptions(beam=self.cfg.dual_k, max_length=limit)
+        ratio = self.task.data.length_limit(direction)
+        return SearchOptions(beam=self.cfg.dual_k, max_len_a=ratio, max_length=limit)
 
     def _fluency(self, lang: str, t: Sentences, like: Tensor) -> Tensor:
         if lang in self.language_models:

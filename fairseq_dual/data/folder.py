@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
 
 from fairseq_dual.corpus.binary import dataset_prefix
@@ -16,6 +17,7 @@ class DataFolder:
     def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: str | None = None) -> None:
         self.path, self.dataset_impl = path, dataset_impl
         self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
+        self._length_limits: dict[Direction, float] = {}
 
     def pairs(self, split: str, direction: Direction) -> Pairs:
         """Real pairs, whichever direction their files are named for."""
@@ -34,6 +36,15 @@ class DataFolder:
                 "sentences, so they are not aligned: prepare the data again"
             )
         return sources, targets
+
+    def length_limit(self, direction: Direction) -> float:
+        """Tokens to allow a translation for each of its source's: twice the usual, or 2."""
+        if direction not in self._length_limits:
+            trainable = any(self.pairs_named("train", d) for d in (direction, direction.reverse))
+            sides = self.pairs("train" if trainable else "valid", direction)
+            source, target = (int(np.sum(side.sizes, dtype=np.int64)) for side in sides)
+            self._length_limits[direction] = round(2 * max(1, target / source), 1)
+        return self._length_limits[direction]
 
     def monolingual(self, lang: str) -> FairseqDataset | None:
         return self.side("train", lang, None, lang)

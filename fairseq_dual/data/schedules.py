@@ -44,4 +44,6 @@ class SoftLanding:
         """How many pairs and monolingual sentences to use, of a batch with `rows` of each."""
         share = self.share(update)
         larger = max(share, 1 - share)
-        return round(rows * share / larger), round(rows * (1 - share) / larger)
+        # Rounded up, so that ranks with batches of any size compute the same terms.
+        pairs, played = (math.ceil(round(rows * x / larger, 6)) for x in (share, 1 - share))
+        return pairs, played

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -53,6 +54,7 @@ def _write_pairs(
     like: Tensor,
 ) -> int:
     model = trained.translators[direction.reverse].to(like)
+    options = replace(options, max_len_a=trained.data.length_limit(direction.reverse))
     search, limit = build_search(model, options), min(model.max_positions())
     usable = np.flatnonzero(np.asarray(text.sizes) <= limit)
     if len(usable) < len(text):

@@ -57,7 +57,10 @@ def export(
         for model in trained.translators.values():
             model.to(like)
         directions = {
-            str(d): {"longest_source": _longest_source(trained, d)}
+            str(d): {
+                "longest_source": _longest_source(trained, d),
+                "max_len_a": data.length_limit(d),
+            }
             | _tune_reranker(trained, d, judges.get(d.target), like)
             for d in trained.translators
         }
@@ -104,7 +107,8 @@ def _tune_reranker(
     sources, targets = trained.data.pairs("valid", direction)
     usable = np.flatnonzero(np.asarray(sources.sizes) <= min(forward.max_positions()))
     usable = usable[:_TUNING_PAIRS]
-    reranker = Reranker(forward, reverse, judge, SearchOptions(beam=NBEST))
+    options = SearchOptions(NBEST, max_len_a=trained.data.length_limit(direction))
+    reranker = Reranker(forward, reverse, judge, options)
     lists = map_batches(reranker, [sources[index] for index in usable], like.device)
     text = Detokenizer(trained.data, direction.target)
     references = [text.reference(targets[index].tolist()) for index in usable]

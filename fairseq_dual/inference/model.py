@@ -59,7 +59,8 @@ class Model:
         )
         require(beam is None or beam > 0, "the beam must be at least 1")
         parts = [self._split(line, number, direction) for number, line in enumerate(lines, 1)]
-        options = SearchOptions(beam or (NBEST if rerank else 4), lenpen)
+        max_len_a = self._directions[str(direction)]["max_len_a"]
+        options = SearchOptions(beam or (NBEST if rerank else 4), lenpen, max_len_a)
         decoder = self._decoder(direction, options, rerank)
         found = iter(map_batches(decoder, list(chain.from_iterable(parts)), self._like.device))
         symbols = self._data.dictionaries[target].symbols

@@ -4,6 +4,7 @@ Scoring and search share these layers. They differ only in where attention finds
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch.nn.functional as F
 from fairseq.models import transformer as stock
 from fairseq.models.transformer_lm import TransformerLanguageModel
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fairseq_dual.data.sentences import Packing, Sentences
 from fairseq_dual.models.dropout import dropout
@@ -20,6 +22,8 @@ Module = Any  # fairseq's modules have no annotations
 # A layer's number, its attention module and its input [M, D], to what it attends to [M, D].
 Attention = Callable[[int, Module, Tensor], Tensor]
 
+# Not cuDNN's, which plans anew for each shape: nearly every batch has its own.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _MODELS = (stock.TransformerModel, stock.TransformerModelBase, TransformerLanguageModel)
 _STACK_EXTRAS = (
     "adaptive_softmax",
@@ -83,13 +87,14 @@ def embed(stack: Module, tokens: Tensor, positions: Tensor) -> Tensor:
 def run_layers(
     stack: Module, x: Tensor, to_self: Attention, to_source: Attention | None = None
 ) -> Tensor:
-    for number, layer in enumerate(stack.layers):
-        block = partial(_attention_block, to_self, number, layer.self_attn)
-        x = _residual(layer, layer.self_attn_layer_norm, block, x)
-        if to_source and layer.encoder_attn is not None:
-            block = partial(_attention_block, to_source, number, layer.encoder_attn)
-            x = _residual(layer, layer.encoder_attn_layer_norm, block, x)
-        x = _residual(layer, layer.final_layer_norm, partial(_feed_forward, layer), x)
+    with sdpa_kernel(_KERNELS) if x.is_cuda else nullcontext():
+        for number, layer in enumerate(stack.layers):
+            block = partial(_attention_block, to_self, number, layer.self_attn)
+            x = _residual(layer, layer.self_attn_layer_norm, block, x)
+            if to_source and layer.encoder_attn is not None:
+                block = partial(_attention_block, to_source, number, layer.encoder_attn)
+                x = _residual(layer, layer.encoder_attn_layer_norm, block, x)
+            x = _residual(layer, layer.final_layer_norm, partial(_feed_forward, layer), x)
     return x if stack.layer_norm is None else stack.layer_norm(x)
 
 

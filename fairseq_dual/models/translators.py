@@ -44,11 +44,12 @@ class Translators(BaseFairseqModel):
     def of(self, direction: Direction) -> Module:
         return self.translators[str(direction)]
 
-    def forward(self) -> Tensor:
+    def forward(self, unused: object) -> Tensor:
         """A zero that depends on every weight.
 
         Losses come from the translators themselves, in several backward passes. One more,
         from this value through the distributed wrapper, makes every rank share its gradients.
+        On a GPU that wrapper can't pass on a call with no arguments.
         """
         return torch.cat([p.flatten()[:0] for p in self.parameters() if p.requires_grad]).sum()
 

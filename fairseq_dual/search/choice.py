@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import torch
@@ -24,6 +24,23 @@ _HANDLED = _SHARED | {"_name", "unnormalized", "nbest", "sacrebleu", "no_seed_pr
 
 def build_search(model: Module, options: SearchOptions) -> Search:
     return (FastSearch if _is_covered(model, options) else StockSearch)(model, options)
+
+
+class Searches:
+    """`build_search` with a memory, as a search holds its CUDA graphs."""
+
+    def __init__(self, cuda_graphs: bool) -> None:
+        self.cuda_graphs = cuda_graphs
+        self.built: dict[tuple[Module, SearchOptions], Search] = {}
+
+    def __call__(self, model: Module, options: SearchOptions) -> Search:
+        key = model, replace(options, cuda_graphs=self.cuda_graphs)
+        if key not in self.built:
+            self.built[key] = build_search(*key)
+        return self.built[key]
+
+    def clear(self) -> None:
+        self.built.clear()
 
 
 class Generator:

@@ -11,12 +11,10 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.transformer import Module, encode, keys_and_values
 from fairseq_dual.models.translators import inference
 from fairseq_dual.search.beams import Beams
-from fairseq_dual.search.graphs import GraphedSteps
+from fairseq_dual.search.graphs import GraphedSteps, bucket
 from fairseq_dual.search.step import step
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS, PAD
-
-_FIRST_ROOM = 32
 
 
 class FastSearch:
@@ -33,7 +31,7 @@ class FastSearch:
             finished, time = [], 0
             while len(beams):
                 if time == beams.room:
-                    beams = beams.with_room(max(_FIRST_ROOM, 2 * time))
+                    beams = beams.with_room(2 * time or bucket(source.tokens.size(1) * 3 // 2))
                 time = advance(beams, time)
                 if (done := beams.done).any():
                     results = beams.found_tokens, beams.found_token_scores, beams.found_scores

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import cache
 from typing import Any
 
 import torch
@@ -20,6 +21,12 @@ def bucket(size: int) -> int:
     """The next of 8, 12, 16, 24, 32, 48 and so on."""
     power = max(8, 1 << (size - 1).bit_length())
     return power * 3 // 4 if power > 8 and size <= power * 3 // 4 else power
+
+
+@cache
+def _side_stream(device: int) -> torch.cuda.Stream:
+    """Just one, as cuBLAS keeps a workspace for each stream."""
+    return torch.cuda.Stream(device)
 
 
 class GraphedSteps:
@@ -53,14 +60,14 @@ class GraphedSteps:
 
     def capture(self, step: Replay) -> Replay:
         # Libraries set themselves up on first use, which a graph can't record.
-        stream = torch.cuda.Stream()
+        stream = _side_stream(torch.cuda.current_device())
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             step()
         torch.cuda.current_stream().wait_stream(stream)
         graph = torch.cuda.CUDAGraph()
         # The data loader's threads may call CUDA meanwhile.
-        with torch.cuda.graph(graph, pool=self.pool, capture_error_mode="thread_local"):
+        with torch.cuda.graph(graph, self.pool, stream, capture_error_mode="thread_local"):
             step()
         self.pool = graph.pool()
         return graph.replay

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +21,15 @@ from fairseq_dual.data.streams import as_pair_dataset
 from fairseq_dual.data.training import ZippedStreams
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.checkpoints import checkpoints_by_direction, load_weights
 from fairseq_dual.models.transformer import Module
 from fairseq_dual.models.translators import Translators
-from fairseq_dual.search.choice import Generator, Search, build_search
+from fairseq_dual.search.choice import Generator, Searches
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.tasks import logs
 from fairseq_dual.tasks.config import DualTranslationConfig, check_training
 from fairseq_dual.tasks.training_set import build_training_set, warn_if_unfinished
 from fairseq_dual.tasks.validation import bleu_log, reversed_batch
+from fairseq_dual.tasks.warm_start import warm_start
 
 Batch = dict[str, Any]
 
@@ -52,7 +51,8 @@ class DualTranslationTask(FairseqTask):
         self.max_length = min(cfg.max_source_positions, cfg.max_target_positions)
         self.training = False  # until a model is built afresh, not from a checkpoint
         self.hypotheses = 0  # the dual game's K
-        self.searches: dict[tuple[Module, SearchOptions], Search] = {}
+        self.search = Searches(cuda_graphs=not cfg.no_cuda_graphs)
+        self.validation_searches = Searches(cuda_graphs=not cfg.no_cuda_graphs)
         self.detokenizers = {
             lang: Detokenizer(self.data, lang, cfg.eval_bleu_remove_bpe) for lang in self.direction
         }
@@ -83,17 +83,9 @@ class DualTranslationTask(FairseqTask):
         self.training = not from_checkpoint
         if self.training:
             check_training(self.cfg)
-            resuming = Path(self.cfg.save_dir, "checkpoint_last.pt").exists()
-            if self.cfg.warm_start and not resuming:
-                self._warm_start(model, cfg, self.cfg.warm_start)
+            if self.cfg.warm_start:
+                warm_start(model, cfg, self.cfg, self.directions, self.data)
         return model
-
-    def _warm_start(self, model: Translators, options: Any, paths: str) -> None:
-        """Take the weights, and nothing else of their run."""
-        for direction, checkpoint in checkpoints_by_direction(paths, self.directions).items():
-            weights = checkpoint.translator_weights(direction, self.data)
-            load_weights(model.of(direction), weights, checkpoint.path)
-            checkpoint.require_options(options)
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
         criterion = super().build_criterion(cfg, *args, **kwargs)
@@ -105,13 +97,6 @@ class DualTranslationTask(FairseqTask):
         ):
             return PackedCrossEntropy(self, criterion.sentence_avg, criterion.eps)
         return criterion
-
-    def search(self, translator: Module, options: SearchOptions) -> Search:
-        """Kept between calls, as a search holds its CUDA graphs."""
-        key = translator, replace(options, cuda_graphs=not self.cfg.no_cuda_graphs)
-        if key not in self.searches:
-            self.searches[key] = build_search(*key)
-        return self.searches[key]
 
     # Data
 
@@ -161,6 +146,7 @@ class DualTranslationTask(FairseqTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> Term:
+        self.validation_searches.clear()  # their graphs would hold memory all through training
         model.train()
         model.set_num_updates(update_num)
         log: logs.Log = {}
@@ -179,7 +165,7 @@ class DualTranslationTask(FairseqTask):
                 total, sample_size = total + loss.detach(), sample_size + size
                 logs.add(log, direction, values)
         if not isinstance(model, Translators):  # it is inside a distributed wrapper
-            optimizer.backward(model())
+            optimizer.backward(model(0))
         return total, sample_size, log
 
     def _terms(
@@ -205,7 +191,9 @@ class DualTranslationTask(FairseqTask):
             with torch.no_grad(), self._autocast(model):
                 loss, size, values = criterion(model.of(direction), batch)
                 if not self.cfg.no_eval_bleu:
-                    search = self.search(model.of(direction), SearchOptions(self.cfg.eval_beam))
+                    ratio = self.data.length_limit(direction)
+                    options = SearchOptions(self.cfg.eval_beam, max_len_a=ratio)
+                    search = self.validation_searches(model.of(direction), options)
                     found, lang = search(Sentences.sources_of(batch)).best, direction.target
                     wanted = Sentences.targets_of(batch)
                     values |= bleu_log(found, wanted, self.detokenizers[lang], lang)

@@ -37,7 +37,7 @@ def read_blocks(path: Path | None) -> Iterator[list[str]]:
     """Lines in blocks, each as soon as it arrives, so that a pipe gets its answer at once."""
     name, count, rest = name_of(path), 0, ""
     try:
-        for text in _decode(_read_bytes(path)):
+        for text in _decode(_read_bytes(path), name):
             *lines, rest = (rest + text).split("\n")
             for number, line in enumerate([*lines, rest], count + 1):
                 if len(line) > MAX_LINE:
@@ -73,9 +73,15 @@ def _read_bytes(path: Path | None) -> Iterator[bytes]:
             yield from iter(partial(stream.read1, _BLOCK), b"")
 
 
-def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
+def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
     first = next(blocks, b"")
-    opening = _OPENING.match(first)
-    matches = from_bytes(opening[0] if opening else first, cp_isolation=_ENCODINGS, threshold=1.0)
+    opening = match[0] if (match := _OPENING.match(first)) else first
+    matches = from_bytes(opening, cp_isolation=_ENCODINGS, threshold=1.0)
     encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    # Two kinds of file decode without an error, but to nonsense.
+    if encoding != "utf_16" and 1 < opening.count(b"\n") <= opening.count(b"\0"):
+        raise UserError(f"{name}, line 1: looks like UTF-16 with no BOM; save it as UTF-8")
+    wide = regex.sub(r"[\0-\x7f]", "", opening.decode(errors="replace"))
+    if encoding == "gb18030" and 4 * wide.count("\ufffd") < len(wide):
+        encoding = "utf_8"  # with a stray byte, which will be reported
     return codecs.iterdecode(chain([first], blocks), encoding)
