@@ -13,14 +13,14 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data(run):
-    corpus = languages.write_corpus(run, pairs=100, monolingual=1500)
+    corpus = languages.write_corpus(run, pairs=140, monolingual=1500)
     dual(f"prepare -s aa -t bb {corpus} --segment word --out {run}/data")
     return run / "data"
 
 
 @pytest.fixture(scope="session")
 def baseline(data, run):
-    train(data, run / "baseline", f"{TRANSFORMER} {SUPERVISED} {schedule(600)} --lr 0.01")
+    train(data, run / "baseline", f"{TRANSFORMER} {SUPERVISED} {schedule(600)}")
     return run / "baseline/checkpoint_last.pt"
 
 

@@ -43,13 +43,13 @@ def pieces(data, sources):
 
 @pytest.fixture(scope="module")
 def wanted(data, baseline):
-    """What the training checkpoint gives."""
-    return fairseq(
-        "generate", f"{data} {TASK} -s aa -t bb --path {baseline} --beam 4 --bpe dual --cpu"
-    )
+    """What the training checkpoint gives, with the length limit of `translate`."""
+    flags = f"{data} {TASK} -s aa -t bb --path {baseline} --beam 4 --bpe dual --cpu"
+    return fairseq("generate", f"{flags} --batch-size 1 --max-len-a 2 --max-len-b 10")
 
 
-def test_stock_fairseq_and_from_pretrained_accept_it(exported, data, pieces, wanted):
+def test_stock_fairseq_and_from_pretrained_accept_it(exported, data, baseline, pieces):
+    wanted = fairseq("generate", f"{data} {TASK} -s aa -t bb --path {baseline} --beam 4 --cpu")
     arguments = [sys.executable, "-c", WITHOUT_US, exported, data, json.dumps(pieces)]
     output = subprocess.check_output(arguments, encoding="utf-8")
     assert generated(output) == generated(wanted, "H")
@@ -67,11 +67,14 @@ def test_ctranslate2_accepts_it(exported, data, baseline, pieces, tmp_path):
         [line.split() for line in pieces], beam_size=1
     )
     greedy = fairseq("generate", f"{data} {TASK} -s aa -t bb --path {baseline} --beam 1 --cpu")
-    assert [" ".join(result.hypotheses[0]) for result in found] == generated(greedy, "H")
+    # Each cuts off a looping translation at its own length.
+    wanted = [line.split()[:20] for line in generated(greedy, "H")]
+    assert [result.hypotheses[0][:20] for result in found] == wanted
 
 
 def test_fairseq_interactive_reads_raw_text_with_it(exported, sources, wanted):
     flags = f"{exported} {PLUGIN} -s aa -t bb --path {exported}/aa-bb.pt --bpe dual --beam 4 --cpu"
+    flags += " --max-len-a 2 --max-len-b 10"
     assert generated(fairseq("interactive", flags, as_text(sources[:5]))) == generated(wanted)[:5]
 
 

@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from itertools import pairwise
 
 import pytest
 import torch
@@ -64,12 +63,14 @@ def test_generate_interactive_and_validate_agree_in_either_direction(data, basel
     assert valid["loss"] == valid[f"loss_{s}-{t}"] != valid[f"loss_{t}-{s}"]
 
 
-def test_options_that_our_search_lacks_still_take_effect(data, baseline):
-    flags = f"{data} {TASK} -s aa -t bb --path {baseline}:{baseline} --cpu --print-alignment"
-    output = fairseq("generate", f"{flags} --no-repeat-ngram-size 2 --min-len 12")
-    assert len(generated(output, "A")) == 100
-    for line in generated(output):
-        assert len(set(pairwise(line.split()))) == len(line.split()) - 1
+def test_options_that_our_search_lacks_still_take_effect(data, baseline, exported):
+    flags = f"{data} -s aa -t bb --cpu --print-alignment --prefix-size 2"
+    ours = fairseq("generate", f"{flags} {TASK} --path {baseline}:{baseline}")
+    stock = fairseq("generate", f"{flags} --path {exported}/aa-bb.pt")
+    assert len(generated(ours, "A")) == 100
+    assert all(generated(ours, kind) == generated(stock, kind) for kind in "AD")
+    starts = [[line.split()[:2] for line in generated(ours, kind)] for kind in "DT"]
+    assert starts[0] == starts[1]
 
 
 def test_an_update_is_that_of_stock_fairseq(data, stock, tmp_path):
@@ -188,7 +189,9 @@ def test_mistakes_stop_before_the_first_update(data, game, stock, run, tmp_path,
         train(data, tmp_path, f"{game} {flags.format(stock=stock, run=run)} --max-update 1")
 
 
-@pytest.mark.parametrize("precision", ["--fp16 --fp16-init-scale 1", "--bf16-autocast"])
+@pytest.mark.parametrize(
+    "precision", ["--fp16 --fp16-init-scale 1 --fp16-no-flatten-grads", "--bf16-autocast"]
+)
 def test_low_precision_gives_the_loss_and_gradient_of_fp32(data, game, tmp_path, precision):
     flags = f"{game} --max-update 1 --dropout 0 --disable-validation --no-save"
     (exact,), (rough,) = (

@@ -20,7 +20,7 @@ from fairseq_dual.corpus.sources import Row
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.segmenter import Segmenter, dictionary_path
 from fairseq_dual.text.vocabulary import BYTES, EOS, read_dictionary
-from fairseq_dual.text.words import split_runs, split_words
+from fairseq_dual.text.words import has_han, split_runs, split_words
 
 
 class Part:
@@ -93,7 +93,8 @@ def _split_rows(rules: Rules | None, cuts_words: list[bool], rows: list[Row]) ->
             continue
         chunk.fingerprints += fingerprint(*sides)
         for side, words in enumerate(verdict):
-            units = words if cuts_words[side] else split_runs("".join(words))
+            rejoin = not cuts_words[side] and has_han(sides[side])
+            units = split_runs("".join(words)) if rejoin else words
             chunk.units[side] += (" ".join(units) + "\n").encode()
             count_oddities(sides[side], chunk.oddities[side])
     return chunk

@@ -10,7 +10,7 @@ from fairseq_dual.corpus.cleaning import Reason
 _PRIVATE_USE = regex.compile(r"\p{Co}")
 # Inside one word: typically a Latin look-alike typed for a missing letter.
 _NOT_LATIN = r"[[\p{Cyrillic}\p{Mongolian}]&&\p{L}]"
-_MIXED_SCRIPTS = regex.compile(rf"(?V1)\p{{Latin}}{_NOT_LATIN}|{_NOT_LATIN}\p{{Latin}}")
+_MIXED_SCRIPTS = regex.compile(rf"(?V1)\p{{Latin}}(?:{_NOT_LATIN}|(?<={_NOT_LATIN}.))")
 
 
 def count_oddities(line: str, counts: Counter[str]) -> None:

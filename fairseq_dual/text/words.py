@@ -15,6 +15,10 @@ _HAN = regex.compile(r"\p{Han}")
 _WORD_START = regex.compile(rf"(?:^| ){SPACE}?[^\p{{P}}\p{{S}}]")
 
 
+def has_han(text: str) -> bool:
+    return bool(_HAN.search(text))
+
+
 def split_runs(text: str) -> list[str]:
     """Runs of letters and runs of punctuation, each with the space before it."""
     return _RUNS.findall(text)
@@ -22,7 +26,7 @@ def split_runs(text: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """As `split_runs`, with Han cut into words. jieba would shred other scripts into letters."""
-    if not _HAN.search(text):
+    if not has_han(text):
         return split_runs(text)
     words = []
     for run in _WORDS.findall(text):
