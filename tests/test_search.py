@@ -11,6 +11,7 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.search.choice import Generator, build_search
 from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.search.graphs import GraphedSteps, bucket
+from fairseq_dual.search.step import _topk
 from fairseq_dual.search.types import SearchOptions
 
 STOCK_NAMES = {"beam": "beam_size", "lenpen": "len_penalty", "unkpen": "unk_penalty"}
@@ -49,7 +50,7 @@ def test_options_mean_what_they_mean_in_fairseq(flags):
     lengths = set()
     for seed in range(3):
         model, sources = tiny.translator("pre-norm", seed), tiny.sentences(9, seed)
-        found = assert_same_as_stock(model, sources, **{"max_len_b": 35} | flags)
+        found = assert_same_as_stock(model, sources, **{"max_len_b": 24} | flags)
         lengths |= {len(h["tokens"]) for hypotheses in found for h in hypotheses}
     assert len(lengths) > 2, "the models should end sentences at different steps"
 
@@ -142,6 +143,13 @@ def test_replayed_steps_match_eager_ones_and_follow_the_weights(name, device):
     assert check(tiny.batch(7)) != before
     model.to(torch.float16).to(torch.float32)  # new tensors, elsewhere
     check(tiny.batch(7))
+
+
+@pytest.mark.parametrize("width", [9, 40, 1001, 4096, 10976])
+def test_blockwise_topk_is_topk(width):
+    x = torch.randn(20, width, generator=torch.Generator().manual_seed(width))
+    x[0, :8] += 9  # all in one block
+    assert_close(_topk(x, 8), tuple(x.topk(8)))
 
 
 def test_buckets():

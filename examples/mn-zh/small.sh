@@ -15,9 +15,9 @@ annealing="--pseudo-share 0.5 --anneal-epochs 3"
 game="--max-tokens 2000"
 decoding="--beam 4"
 # Updates, peak learning rate, and how many times to validate and save.
-baseline_schedule="1000 0.004 2"
+baseline_schedule="900 0.004 2"
 lm_schedule="200 0.004 2"
-annealed_schedule="400 0.002 2"
-dual_schedule="100 0.0007 2"
+annealed_schedule="300 0.002 2"
+dual_schedule="80 0.0007 2"
 # How many of the last checkpoints to average; 1 takes the best.
 averaged=1

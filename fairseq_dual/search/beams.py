@@ -82,11 +82,12 @@ class Beams:
             found_token_scores=widen(self.found_token_scores, 0),
         )
 
-    def without(self, done: Tensor, steps: int) -> "Beams":
+    def without_done(self, steps: int) -> "Beams":
         """Drop sentences by moving the last ones into their rows, which copies the least."""
+        done = self.done
         left = len(self) - int(done.sum())
         holes, movers = done[:left].nonzero()[:, 0], (~done[left:]).nonzero()[:, 0] + left
         for x in vars(self).values() if len(holes) else ():
             used = x[:, :, :steps] if x is self.cache else x
-            used.index_copy_(0, holes, used.index_select(0, movers))
+            used[holes] = used.index_select(0, movers)
         return Beams(**{name: x[:left] for name, x in vars(self).items()})

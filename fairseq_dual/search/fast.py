@@ -27,17 +27,22 @@ class FastSearch:
         """`lengths` [B] are what the length limits follow; by default each source's own."""
         with inference(self.model):
             beams = self._start(source, source.lengths if lengths is None else lengths)
-            advance = self.stepper(beams)
-            finished, time = [], 0
-            while len(beams):
-                if time == beams.room:
-                    beams = beams.with_room(2 * time or bucket(source.tokens.size(1) * 3 // 2))
-                time = advance(beams, time)
-                if (done := beams.done).any():
-                    results = beams.found_tokens, beams.found_token_scores, beams.found_scores
-                    finished.append((beams.ids[done], *(x[done, :-1] for x in results)))
-                    beams = beams.without(done, time)
-            return _assemble(finished, len(source))
+            return _assemble(self._run(beams), len(source))
+
+    @torch.inference_mode()
+    def _run(self, beams: Beams) -> list[tuple[Tensor, ...]]:
+        """Step until all sentences are done, setting each aside as soon as it is."""
+        advance = self.stepper(beams)
+        finished, time = [], 0
+        while len(beams):
+            if time == beams.room:
+                beams = beams.with_room(2 * time or bucket(beams.source.size(2) * 3 // 2))
+            time = advance(beams, time)
+            if len(done := beams.done.nonzero()[:, 0]):
+                results = beams.found_tokens, beams.found_token_scores, beams.found_scores
+                finished.append((beams.ids[done], *(x[done, :-1] for x in results)))
+                beams = beams.without_done(time)
+        return finished
 
     def stepper(self, beams: Beams) -> Callable[[Beams, int], int]:
         if not (beams.source.is_cuda and self.options.cuda_graphs):

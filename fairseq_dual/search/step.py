@@ -57,8 +57,19 @@ def _predict(
 def _best(options: SearchOptions, scores: Tensor, log_probs: Tensor) -> Candidates:
     """The best 2K continuations, so that K are left even if K end."""
     vocabulary = log_probs.size(2)
-    totals, flat = log_probs.add_(scores[..., None]).flatten(1).topk(2 * options.beam)
+    totals, flat = _topk(log_probs.add_(scores[..., None]).flatten(1), 2 * options.beam)
     return totals, flat // vocabulary, flat % vocabulary
+
+
+def _topk(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`x.topk(k)`, but faster: they lie in the k blocks with the largest maxima."""
+    width = math.gcd(x.size(1), 64)
+    if x.size(1) < k * width:
+        return x.topk(k)
+    blocks = x.unflatten(1, (-1, width))
+    best = blocks.amax(dim=2).topk(k, sorted=False).indices
+    values, places = _inherit(blocks, best).flatten(1).topk(k)
+    return values, best.gather(1, places // width) * width + places % width
 
 
 def _sample(options: SearchOptions, scores: Tensor, log_probs: Tensor) -> Candidates:
