@@ -1,9 +1,10 @@
 # Sourced by the recipes and the test script: installs everything into a virtual environment
-# (.venv, or $VENV), once, and puts it on the PATH.
+# (.venv, or $VENV), once, and puts it on the PATH. VENV=active installs nothing.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 install() {
+  [[ ${VENV-} != active ]] || return 0
   local venv=${VENV:-$root/.venv} extra=$1 stamp
   stamp=$venv/installed-$extra-$(cksum <"$root/setup.py" | cut -d' ' -f1)
   if [[ ! -e $stamp ]]; then

@@ -82,3 +82,14 @@ def test_long_lines_split_at_sentences_then_words_and_lose_nothing():
         parts = split_long(line, limit)
         assert sum(parts, []) == line
         assert all(0 < len(part) <= limit for part in parts)
+
+
+def test_a_folder_of_format_1_keeps_its_meaning(tmp_path):
+    """Users have such folders: change this test only together with a migration."""
+    nnbsp = "\U0010f032"
+    (tmp_path / "fairseq_dual.json").write_text('{"format": 1, "segmenters": {"mn": "bpe"}}')
+    (tmp_path / "subwords.mn.model").write_text(f"#version: 0.2\n▁ a\n{nnbsp} b</w>\n", "utf-8")
+    (tmp_path / "dict.mn.txt").write_text(f"▁a 1\n{nnbsp}b 1\n, 1\n", "utf-8")
+    symbols = ["▁a", f"{nnbsp}b", ",", "<0xC3>", "<0xA9>"]
+    assert Segmenter(tmp_path, "mn").encode("a\u202fb,é") == symbols
+    assert decode(symbols) == "a\u202fb,é"

@@ -15,6 +15,7 @@ from fairseq_dual.criterions.diagnostics import copy_rates, repetition_rates, sa
 from fairseq_dual.criterions.supervised import PackedCrossEntropy, Term
 from fairseq_dual.data.schedules import SoftLanding
 from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.data.streams import mix_of
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.models.language_model import LanguageModel
@@ -78,17 +79,13 @@ class DualReinforce(PackedCrossEntropy):
         """One direction's terms, one at a time, so that only one graph is in memory."""
         real, played = self.landing.split(pairs["nsentences"], update)
         if played:
-            yield from self.round_trip(
-                model, direction, Sentences.sources_of(monolingual).thin(played)
-            )
+            sentences = Sentences.sources_of(monolingual).thin(played)
+            yield from self.round_trip(model, direction, sentences)
         if real and self.cfg.supervised_weight:
-            source, target = Sentences.sources_of(pairs), Sentences.targets_of(pairs)
-            loss, size, log = self.supervised(
-                model.of(direction), source.thin(real), target.thin(real)
-            )
-            pseudo = pairs["pseudo_pairs"] * real / pairs["nsentences"]
-            mix = {"real_pairs": real - round(pseudo), "pseudo_pairs": round(pseudo)}
-            yield self.cfg.supervised_weight * loss, size, log | mix
+            source = Sentences.sources_of(pairs).thin(real)
+            target = Sentences.targets_of(pairs).thin(real)
+            loss, size, log = self.supervised(model.of(direction), source, target)
+            yield self.cfg.supervised_weight * loss, size, log | mix_of(pairs, real)
 
     def round_trip(self, model: Translators, direction: Direction, s: Sentences) -> Iterator[Term]:
         cfg, k = self.cfg, self.cfg.dual_k
@@ -111,9 +108,8 @@ class DualReinforce(PackedCrossEntropy):
             r = r.view(-1, k) if self.as_published else objective.standardise(r.view(-1, k))
 
             # Step 4: f learns to prefer the hypotheses with more reward.
-            loss = self.policy_weight * objective.policy_loss(
-                r, score(f, s, t).log_probs.view(-1, k)
-            )
+            there = score(f, s, t).log_probs.view(-1, k)
+            loss = self.policy_weight * objective.policy_loss(r, there)
             yield loss, 0, {"loss": loss.detach()}
 
         # Step 5: g learns to bring s back.
@@ -122,11 +118,8 @@ class DualReinforce(PackedCrossEntropy):
         smoothed = back.smoothed(0.0 if self.as_published else cfg.label_smoothing)
         loss = objective.reconstruction_loss(smoothed.view(-1, k), cfg.dual_alpha)
         loss, size, log = self.term(cfg.reconstruction_weight * loss, -back.log_probs.sum() / k, s)
-        yield (
-            loss,
-            size,
-            log | {name: x.sum() for name, x in signs.items()} | {"hypotheses": len(t)},
-        )
+        totals = {name: x.sum() for name, x in signs.items()}
+        yield loss, size, log | totals | {"hypotheses": len(t)}
 
     def _search_options(self, direction: Direction) -> SearchOptions:
         judge = self.language_models.get(direction.target)

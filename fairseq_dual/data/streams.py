@@ -80,6 +80,12 @@ class AnnealedPairs(Stream):
         return batch
 
 
+def mix_of(batch: dict[str, Any], used: int) -> dict[str, int]:
+    """How many are real and pseudo, of `used` pairs taken evenly from an annealed batch."""
+    pseudo = round(batch["pseudo_pairs"] * used / batch["nsentences"])
+    return {"real_pairs": used - pseudo, "pseudo_pairs": pseudo}
+
+
 def as_pair_dataset(
     sources: FairseqDataset,
     targets: FairseqDataset | None,

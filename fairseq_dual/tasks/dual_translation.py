@@ -14,21 +14,18 @@ from fairseq.tasks import FairseqTask, register_task
 
 from fairseq_dual.criterions.dual_reinforce import DualReinforce
 from fairseq_dual.criterions.supervised import PackedCrossEntropy, Term
-from fairseq_dual.data.detokenizer import Detokenizer
 from fairseq_dual.data.folder import DataFolder
-from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.data.streams import as_pair_dataset
+from fairseq_dual.data.streams import as_pair_dataset, mix_of
 from fairseq_dual.data.training import ZippedStreams
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.models.transformer import Module
 from fairseq_dual.models.translators import Translators
 from fairseq_dual.search.choice import Generator, Searches
-from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.tasks import logs
 from fairseq_dual.tasks.config import DualTranslationConfig, check_training
 from fairseq_dual.tasks.training_set import build_training_set, warn_if_unfinished
-from fairseq_dual.tasks.validation import bleu_log, reversed_batch
+from fairseq_dual.tasks.validation import BleuCounter, reversed_batch
 from fairseq_dual.tasks.warm_start import warm_start
 
 Batch = dict[str, Any]
@@ -52,10 +49,7 @@ class DualTranslationTask(FairseqTask):
         self.training = False  # until a model is built afresh, not from a checkpoint
         self.hypotheses = 0  # the dual game's K
         self.search = Searches(cuda_graphs=not cfg.no_cuda_graphs)
-        self.validation_searches = Searches(cuda_graphs=not cfg.no_cuda_graphs)
-        self.detokenizers = {
-            lang: Detokenizer(self.data, lang, cfg.eval_bleu_remove_bpe) for lang in self.direction
-        }
+        self.bleu = BleuCounter(self.data, cfg)
         self.schedule_checked = False
 
     @property
@@ -146,7 +140,7 @@ class DualTranslationTask(FairseqTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> Term:
-        self.validation_searches.clear()  # their graphs would hold memory all through training
+        self.bleu.searches.clear()  # their graphs would hold memory all through training
         model.train()
         model.set_num_updates(update_num)
         log: logs.Log = {}
@@ -176,12 +170,7 @@ class DualTranslationTask(FairseqTask):
             yield from criterion.play(model, direction, pairs, sample[direction.source], update)
         else:
             loss, size, log = criterion(model.of(direction), pairs)
-            pseudo = pairs["pseudo_pairs"]
-            yield (
-                loss,
-                size,
-                log | {"real_pairs": pairs["nsentences"] - pseudo, "pseudo_pairs": pseudo},
-            )
+            yield loss, size, log | mix_of(pairs, pairs["nsentences"])
 
     def valid_step(self, sample: Batch, model: Translators, criterion: Any) -> Term:
         model.eval()
@@ -191,12 +180,7 @@ class DualTranslationTask(FairseqTask):
             with torch.no_grad(), self._autocast(model):
                 loss, size, values = criterion(model.of(direction), batch)
                 if not self.cfg.no_eval_bleu:
-                    ratio = self.data.length_limit(direction)
-                    options = SearchOptions(self.cfg.eval_beam, max_len_a=ratio)
-                    search = self.validation_searches(model.of(direction), options)
-                    found, lang = search(Sentences.sources_of(batch)).best, direction.target
-                    wanted = Sentences.targets_of(batch)
-                    values |= bleu_log(found, wanted, self.detokenizers[lang], lang)
+                    values |= self.bleu(model.of(direction), direction, batch)
             total, sample_size = total + loss, sample_size + size
             logs.add(log, direction, values)
         return total, sample_size, log
