@@ -2,6 +2,7 @@
 # What the dual game adds to its warm start, beside two controls with as many updates.
 # usage: quality.sh CORPUS SOURCE TARGET OUT [PREPARE-FLAG...]
 # CORPUS holds train, valid, test and mono files for both languages.
+# ROUNDS=2 plays both games for a second round. TOKENIZE overrides the BLEU tokenizer.
 set -euo pipefail
 corpus=$1 s=$2 t=$3 out=$4
 plugin="--user-dir $(dirname "$0")/../fairseq_dual"
@@ -20,9 +21,10 @@ translators() {
     --best-checkpoint-metric bleu --maximize-best-checkpoint-metric --max-tokens-valid 4000 "${@:3}"
 }
 
+# continued NAME UPDATES START FLAG...
 continued() {
-  translators "$1" 800 --warm-start "$out/baseline/checkpoint_best.pt" --dropout 0.2 --lr 0.002 \
-    --warmup-updates 50 --{validate,save}-interval=1000 --save-interval-updates 200 "${@:2}"
+  translators "$1" "$2" --warm-start "$out/$3/checkpoint_best.pt" --dropout 0.2 --lr 0.002 \
+    --warmup-updates 50 --{validate,save}-interval=1000 --save-interval-updates $(($2 / 4)) "${@:4}"
 }
 
 fairseq-dual prepare -s "$s" -t "$t" --train "$corpus/train" --valid "$corpus/valid" \
@@ -38,15 +40,24 @@ lms=(--source-lm "$out/lm.$s/checkpoint_best.pt" --target-lm "$out/lm.$t/checkpo
 supervised=(--criterion label_smoothed_cross_entropy --max-tokens 1500)
 translators baseline 2400 "${supervised[@]}" --dropout 0.3 --lr 0.004 --warmup-updates 200 \
   --{validate,save}-interval=8
-continued supervised "${supervised[@]}"
-continued online --criterion dual_reinforce --policy-weight 0 --dual-k 1 --max-tokens 750
-continued dual --criterion dual_reinforce "${lms[@]}" --max-tokens 3000
+# A played sentence counts K times against --max-tokens, so both games see as many.
+online=(--criterion dual_reinforce --policy-weight 0 --dual-k 1 --max-tokens 750)
+dual=(--criterion dual_reinforce "${lms[@]}" --max-tokens 3000)
+continued supervised 800 baseline "${supervised[@]}"
+continued online 800 baseline "${online[@]}"
+continued dual 800 baseline "${dual[@]}"
+names=(baseline supervised online dual)
+if [[ ${ROUNDS-1} == 2 ]]; then
+  continued online2 1000 online "${online[@]}" --seed 2
+  continued dual2 1000 dual "${dual[@]}" --seed 2
+  names+=(online2 dual2)
+fi
 
-for name in baseline supervised online dual; do
+for name in "${names[@]}"; do
   fairseq-dual export "$out/data" --path "$out/$name/checkpoint_best.pt" "${lms[@]}" --out "$out/$name/model"
   for direction in "$s-$t" "$t-$s"; do
     from=${direction%-*} to=${direction#*-}
-    for rerank in "" $([[ $name != dual ]] || echo --rerank); do
+    for rerank in "" $([[ $name != dual* ]] || echo --rerank); do
       echo "== $name $direction $rerank"
       fairseq-dual translate "$out/$name/model" -s "$from" -t "$to" $rerank <"$corpus/test.$from" |
         fairseq-dual score - "$corpus/test.$to" -l "$to" ${TOKENIZE:+--tokenize "$TOKENIZE"}

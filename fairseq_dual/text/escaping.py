@@ -9,7 +9,7 @@ import unicodedata
 
 SPACE = "▁"
 
-# Data folders and models depend on this order: only ever append.
+# Data folders and models depend on this list and its order.
 _FRAGILE = [
     *map(chr, [*range(0x20), 0x7F, 0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)]),
     *"\u2028\u2029\u202f\u205f\u3000\ufeff\u2585",
