@@ -11,7 +11,7 @@ language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
   --decoder-attention-heads 4 --share-decoder-input-output-embed --dropout 0.1
   --max-tokens 1500 --num-workers 0"
 supervised="--max-tokens 1000"
-annealing="--pseudo-share 0.5 --anneal-epochs 3"
+annealing="--pseudo-share 0.5 --anneal-epochs 2"
 game="--max-tokens 2000"
 decoding="--beam 4"
 # Updates, peak learning rate, and how many times to validate and save.
