@@ -220,7 +220,13 @@ def main():
         heads = ["system", "sentences/s", "speed", "peak MB", *(f"{phase} ms" for phase in PHASES)]
         table(Bench.dual_update, args.batches, *heads, "first update s")
     if "supervised" in args.parts:
-        table(Bench.supervised_update, args.batches[-1:], "two stock runs, pairs/s", "ours", "annealed")
+        table(
+            Bench.supervised_update,
+            args.batches[-1:],
+            "two stock runs, pairs/s",
+            "ours",
+            "annealed",
+        )
     if "decoding" in args.parts:
         heads = ["fairseq-generate, sentences/s", "under our task", "CTranslate2", "same output"]
         table(Bench.decoding, [1, *args.batches], *heads)
