@@ -42,5 +42,9 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(141)
     except (UserError, OSError) as error:
         sys.exit(f"fairseq-dual {args.command}: {error}")
+    except ModuleNotFoundError as error:
+        if error.name != "fairseq":
+            raise
+        sys.exit(f'fairseq-dual {args.command} needs fairseq: pip install ".[fairseq]" adds it')
     except KeyboardInterrupt:
         sys.exit(130)
