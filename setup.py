@@ -11,24 +11,28 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_dual*"]),
+    package_data={"fairseq_dual.report": ["page.html"]},
     install_requires=[
         "charset-normalizer>=3",
+        "filelock",
         "jieba==0.42.1",
+        "jinja2",
         "lxml>=5",
+        "matplotlib>=3.7",
         "numpy",
         "regex",
         "sacrebleu>=2.3",
         "sentencepiece>=0.2",
         "subword-nmt==0.3.8",
-        "torch>=2.4",
+        "torch>=2.6",
         "tqdm",
     ],
     extras_require={
         # An extra, because every build of fairseq installs to the same folder:
         # a plain requirement would overwrite the one that a user already has.
         "fairseq": ["fairseq-fixed==0.12.3.1"],
-        "recipe": ["polib"],
-        "dev": ["ctranslate2", "mypy", "polib", "pytest", "ruff"],
+        "recipe": ["polib", "tensorboard"],
+        "dev": ["ctranslate2", "mypy", "polib", "pytest", "ruff", "tensorboard"],
     },
     entry_points={"console_scripts": ["fairseq-dual = fairseq_dual.cli.main:main"]},
 )

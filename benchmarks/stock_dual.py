@@ -6,7 +6,10 @@ from fairseq.data.data_utils import collate_tokens
 from fairseq.sequence_generator import SequenceGenerator
 
 from fairseq_dual import objective
-from fairseq_dual.criterions.dual_reinforce import DualReinforce, DualReinforceConfig
+from fairseq_dual.criterions.config import DualReinforceConfig
+from fairseq_dual.criterions.diagnostics import repetition_rates
+from fairseq_dual.criterions.dual_reinforce import DualReinforce
+from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.translators import inference
 
 PAD, EOS = 1, 2
@@ -38,7 +41,7 @@ class StockDual(DualReinforce):
     """It shares our options, data and frozen language models, and none of our computation."""
 
     def play(self, model, direction, pairs, monolingual, update):
-        cfg, k = self.cfg, self.cfg.dual_k
+        k = self.cfg.dual_k
         f, g = model.of(direction), model.of(direction.reverse)
         s = [row for row in rows(monolingual["net_input"]["src_tokens"]) for _ in range(k)]
         with inference(f, g):
@@ -48,11 +51,13 @@ class StockDual(DualReinforce):
             lm = self.language_models[direction.target].model.to(next(f.parameters()))
             r1, r2 = log_probs(lm, None, t), log_probs(g, t, s)
             r1, r2 = (r / r.new_tensor(list(map(len, x))) for r, x in ((r1, t), (r2, s)))
-        r = objective.standardise(objective.reward(r1, r2, cfg.dual_alpha).view(-1, k))
+        loops = repetition_rates(Sentences.from_list(t)) - repetition_rates(Sentences.from_list(s))
+        r = objective.without_loops(objective.reward(r1, r2, self.alpha), loops)
+        r = objective.standardise(r.view(-1, k))
         # A backward pass for each term, as in ours, so that only one graph is in memory.
         yield self.policy_weight * objective.policy_loss(r, log_probs(f, s, t).view(-1, k)), 0, {}
-        back = log_probs(g, t, s, self.eps).view(-1, k)
-        yield objective.reconstruction_loss(back, cfg.dual_alpha), 0, {}
+        one_each = [t[n * k + n % k] for n in range(len(t) // k)]
+        yield -log_probs(g, one_each, s[::k], self.eps).sum(), 0, {}
         real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])
         loss = -log_probs(f, *real, self.eps).sum()
         size = monolingual["src_ntokens"] + pairs["ntokens"]

@@ -14,11 +14,15 @@ MANIFEST = "fairseq_dual.json"
 FORMAT = 1
 
 
+def require_free(path: Path) -> None:
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise UserError(f"{path} already exists: remove it, or choose another --out")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a draft folder that becomes `path` if the block succeeds."""
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        raise UserError(f"{path} already exists: remove it, or choose another --out")
+    require_free(path)
     path = path.resolve()
     draft = path.with_name(f".{path.name}.unfinished-{uuid.uuid4().hex[:8]}")
     draft.mkdir(parents=True)

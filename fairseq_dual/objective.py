@@ -8,11 +8,18 @@ from torch import Tensor
 
 # Rewards that differ by much less than this, in nats a token, count as tied.
 _TIE = 1e-3
+# In nats a token, for a hypothesis that is all repetition.
+_LOOP_PENALTY = 3.0
 
 
 def reward(fluency: Tensor, reconstruction: Tensor, alpha: float) -> Tensor:
     """r = α·r1 + (1−α)·r2, where r1 = log P_LM(t) and r2 = log P(s | t; g)."""
     return alpha * fluency + (1 - alpha) * reconstruction
+
+
+def without_loops(rewards: Tensor, repetition: Tensor) -> Tensor:
+    """Less for repeating more than the source does: a loop costs a language model nothing."""
+    return rewards - _LOOP_PENALTY * repetition.clamp(min=0)
 
 
 def standardise(rewards: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
+import torch
 from fairseq import checkpoint_utils
 
 import fairseq_dual
@@ -45,7 +46,9 @@ def dual(arguments, stdin=b""):
 def fairseq(command, arguments, stdin=""):
     """`fairseq-COMMAND`'s output, followed by its log."""
     module = import_module(f"fairseq_cli.{command}")
-    vars(checkpoint_utils.save_checkpoint).pop("best", None)  # fairseq keeps it in a global
+    # fairseq keeps the best score and its patience in globals.
+    vars(checkpoint_utils.save_checkpoint).clear()
+    vars(import_module("fairseq_cli.train").should_stop_early).clear()
     log, root = io.StringIO(), logging.getLogger()
     handler = logging.StreamHandler(log)
     handler.setFormatter(logging.Formatter("%(name)s | %(message)s"))
@@ -60,7 +63,13 @@ def fairseq(command, arguments, stdin=""):
 
 def train(data, save_dir, flags, task=f"{TASK} -s aa -t bb"):
     defaults = f"{QUICK} {ADAM} --lr 0.005 --batch-size 32 --batch-size-valid 200"
+    if "--optimizer sgd" in flags:
+        defaults = defaults.replace("--adam-betas (0.9,0.98)", "")
     return fairseq("train", f"{data} {task} --save-dir {save_dir} {defaults} {flags}")
+
+
+def weights(path):
+    return torch.load(path, weights_only=True)["model"]
 
 
 def schedule(updates):
@@ -73,7 +82,7 @@ def schedule(updates):
 def logged(output, tag):
     """The JSON records of `train`, `train_inner` or `valid`, with numbers for values."""
     return [
-        {key.removeprefix(f"{tag}_"): float(value) for key, value in json.loads(line).items()}
+        {key.removeprefix(f"{tag}_"): float(x or "nan") for key, x in json.loads(line).items()}
         for line in re.findall(rf"^{tag} \| (\{{.*)", output, re.MULTILINE)
     ]
 

@@ -31,3 +31,25 @@ def write_corpus(folder, pairs, monolingual, seed=0):
                 rows = [pair(rng) for _ in range(count)]
             (folder / f"{part}.{lang}").write_text("".join(f"{row[side]}\n" for row in rows))
     return " ".join(f"--{part} {folder / part}" for part in ("train", "valid", "test", "mono"))
+
+
+def triple(rng):
+    """cc is aa with other words, read from the end."""
+    aa, bb = pair(rng)
+    cc = " ".join(word.translate(str.maketrans("vdb", "xyz")) for word in aa.split()[::-1])
+    return {"aa": aa, "bb": bb, "cc": cc}
+
+
+def write_loop(folder, pairs, monolingual):
+    """Each two neighbours have training pairs of their own; valid and test are aligned in all."""
+    rng = random.Random(0)
+    parts = [
+        (f"train.{a}-{b}", (a, b), pairs) for a, b in (("aa", "bb"), ("bb", "cc"), ("aa", "cc"))
+    ]
+    parts += [(part, ("aa", "bb", "cc"), 100) for part in ("valid", "test")]
+    parts += [("mono", (lang,), monolingual) for lang in ("aa", "bb", "cc")]
+    for part, langs, count in parts:
+        rows = [triple(rng) for _ in range(count)]
+        for lang in langs:
+            (folder / f"{part}.{lang}").write_text("".join(f"{row[lang]}\n" for row in rows))
+    return " ".join(f"--{part} {folder / part}" for part in ("train", "valid", "test", "mono"))

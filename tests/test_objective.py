@@ -1,4 +1,5 @@
 from argparse import Namespace
+from itertools import pairwise
 
 import pytest
 import tiny
@@ -7,10 +8,11 @@ from fairseq.sequence_generator import SequenceGenerator
 from torch.testing import assert_close
 
 from fairseq_dual import objective
+from fairseq_dual.criterions.config import DualReinforceConfig
 from fairseq_dual.criterions.diagnostics import copy_rates, repetition_rates
-from fairseq_dual.criterions.dual_reinforce import DualReinforce, DualReinforceConfig
+from fairseq_dual.criterions.dual_reinforce import DualReinforce
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.direction import Direction
+from fairseq_dual.direction import Direction, Loop
 from fairseq_dual.models.scoring import score
 from fairseq_dual.models.translators import Translators
 from fairseq_dual.search.choice import build_search
@@ -28,6 +30,7 @@ def make_game(name, **options):
     task = Namespace(
         target_dictionary=dictionaries["b"],
         data=Namespace(dictionaries=dictionaries, length_limit=lambda direction: 2),
+        loop=Loop(AB),
         search=build_search,
         max_length=LONGEST,
     )
@@ -47,25 +50,34 @@ def play(model, criterion, sentences):
     return [tiny.flat_gradients(model.of(d)) for d in (AB, AB.reverse)], log
 
 
+def repetition(sentence):
+    bigrams = list(pairwise([2, *sentence[:-1].tolist()]))
+    return 1 - len(set(bigrams)) / len(bigrams) if bigrams else 0
+
+
 def plain_gradients(model, lm, sentences, k, alpha, standardised):
     """Steps 1 to 5, a sentence and a hypothesis at a time, from stock parts."""
     f, g = model.of(AB), model.of(AB.reverse)
     generator = SequenceGenerator([f], tiny.dictionary(), beam_size=k, max_len=LONGEST)
     step_4 = step_5 = 0
-    for s in sentences:
+    for number, s in enumerate(sentences):
         hypotheses = [h["tokens"] for h in generator.generate([f], tiny.fairseq_sample([s]))[0]]
         r = []
         for t in hypotheses:
             r1, r2 = tiny.plain_log_prob(lm, None, t).item(), tiny.plain_log_prob(g, t, s).item()
             if standardised:
                 r1, r2 = r1 / len(t), r2 / len(s)
-            r.append(alpha * r1 + (1 - alpha) * r2)
+            loops = max(0, repetition(t) - repetition(s)) if standardised else 0
+            r.append(alpha * r1 + (1 - alpha) * r2 - 3 * loops)
         r = torch.tensor(r)
         if standardised:
             r = (r - r.mean()) / (r.std(correction=0) + 1e-3)
         for t, r_k in zip(hypotheses, r, strict=True):
             step_4 = step_4 + r_k * tiny.plain_log_prob(f, s, t) / k
-            step_5 = step_5 + (1 - alpha) * tiny.plain_log_prob(g, t, s) / k
+            if not standardised:
+                step_5 = step_5 + (1 - alpha) * tiny.plain_log_prob(g, t, s) / k
+        if standardised:
+            step_5 = step_5 + tiny.plain_log_prob(g, hypotheses[number % k], s)
     return tiny.gradients(f, step_4), tiny.gradients(g, step_5)
 
 

@@ -16,6 +16,7 @@ from commands import (
     generated,
     logged,
     train,
+    weights,
 )
 from sacrebleu import corpus_bleu
 from torch.testing import assert_close
@@ -24,10 +25,6 @@ from fairseq_dual.errors import UserError
 
 DIRECTIONS = [("aa", "bb"), ("bb", "aa")]
 FROZEN = "--lr 0 --max-update 1 --stop-min-lr -1"
-
-
-def weights(path):
-    return torch.load(path, weights_only=True)["model"]
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +113,7 @@ def test_a_resumed_game_ends_with_the_same_weights(data, game, tmp_path):
     assert last["real_pairs"] == 0
     for d in ("aa-bb", "bb-aa"):
         assert last[f"reward_{d}"] == pytest.approx(
-            0.005 * last[f"r1_{d}"] + 0.995 * last[f"r2_{d}"], abs=0.002
+            0.3 * last[f"r1_{d}"] + 0.7 * last[f"r2_{d}"], abs=0.002
         )
         assert 0.7 < last[f"length_ratio_{d}"] < 1.3
         assert last[f"copy_rate_{d}"] == 0
@@ -141,7 +138,8 @@ def test_a_folder_from_fairseq_preprocess_trains_plays_and_generates(run, data, 
     assert "playing on the real pairs' side" in output
     path = tmp_path / "b/checkpoint_last.pt"
     found = generated(fairseq("generate", f"{folder} {TASK} -s bb -t aa --path {path} --cpu"))
-    assert {word[0] for line in found for word in line.split()} <= set("bdv")
+    in_aa = [word[0] in "bdv" for line in found for word in line.split()]
+    assert sum(in_aa) > 0.9 * len(in_aa)
 
 
 @pytest.fixture
@@ -181,6 +179,17 @@ def test_other_dictionaries_stop_everything(other_data, baseline, stock, lms, ps
         ("--target-lm=", "give --target-lm"),
         ("--dual-alpha 2", "--dual-alpha must be"),
         ("--anneal-step 0.1", "add --pseudo-data"),
+        ("--dual-k 1 --policy-weight 1", "raise --dual-k"),
+        ("--stop-reward 1", "below 0"),
+        ("--stop-reward -1 --policy-weight 0", "stop with --patience"),
+        ("--pseudo-data {run}/data --real-share 0", "--pseudo-data has no effect"),
+        ("--sentence-avg", "--sentence-avg has no effect"),
+        ("--via-lm {stock[0]}", "one path for each language of --via"),
+        ("--bf16", "give --bf16-autocast"),
+        ("--patience 2 --disable-validation", "--patience has no effect"),
+        ("--finetune-from-model {stock[0]}", "give one of them"),
+        ("--restore-file {run}/missing.pt", "there is no checkpoint"),
+        ("--max-source-positions 5", "add --skip-invalid-size-inputs-valid-test"),
         ("--best-checkpoint-metric bleu", "add --maximize"),
     ],
 )

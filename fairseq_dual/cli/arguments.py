@@ -27,6 +27,11 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fp16", action="store_true", help="use half precision on a GPU")
 
 
+def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+    choices = ["13a", "intl", "zh", "char", "none"]
+    parser.add_argument("--tokenize", choices=choices, help="BLEU's, in place of the language's")
+
+
 def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.writelines(f"{line}\n" for line in lines)
     sys.stdout.flush()

@@ -15,12 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sampling", action="store_true", help="sample instead of searching")
     add("--sampling-topk", type=positive, metavar="K", help="sample among the K likeliest tokens")
     add("--seed", type=int, default=1)
+    add("--num-shards", type=positive, default=1, metavar="N", help="processes that share the job")
+    add("--shard-id", type=int, default=0, metavar="I", help="this one's number, from 0")
     add_search(parser, beam_help="default: 4, or 1 with --sampling")
 
 
 def run(args: argparse.Namespace) -> None:
     require(args.sampling or not args.sampling_topk, "--sampling-topk needs --sampling")
+    require(0 <= args.shard_id < args.num_shards, "--shard-id must be below --num-shards, from 0")
     from fairseq_dual.inference.backtranslation import backtranslate
+    from fairseq_dual.inference.blocks import Shard
     from fairseq_dual.inference.running import placement
     from fairseq_dual.inference.trained import Trained
     from fairseq_dual.search.types import SearchOptions
@@ -32,6 +36,12 @@ def run(args: argparse.Namespace) -> None:
         sampling_topk=args.sampling_topk or -1,
     )
     like = placement(args.cpu, args.fp16)
-    counts = backtranslate(Trained(args.data, [args.path]), args.out, options, like, args.seed)
-    for direction, count in counts.items():
+    trained, shard = Trained(args.data, [args.path]), Shard(args.shard_id, args.num_shards)
+    outcome = backtranslate(trained, args.out, options, like, args.seed, shard)
+    if outcome.blocks_left:
+        print(
+            f"this shard is done; {args.out} waits for {outcome.blocks_left} blocks of the others"
+        )
+        return
+    for direction, count in outcome.pairs.items():
         print(f"{direction}: {count:,} pseudo pairs")

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq_dual.cli.arguments import add_direction, positive
 from fairseq_dual.corpus.cleaning import Rules
 from fairseq_dual.corpus.prepare import Corpus, prepare
+from fairseq_dual.direction import Loop
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import MIN_SIZE
@@ -15,6 +16,7 @@ from fairseq_dual.text.vocabulary import MIN_SIZE
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_direction(parser)
+    add("--via", metavar="LANG,...", help="further languages, for a loop from -t back to -s")
     add("--train", required=True, metavar="PREFIX", help="PREFIX.LANG twice, or a TSV file")
     add("--valid", required=True, metavar="PREFIX")
     add("--test", metavar="PREFIX")
@@ -22,22 +24,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="DATA")
     add("--segment", metavar="LANG=METHOD,...", help=f"methods: {', '.join(METHODS)}")
     add("--vocab-size", metavar="N", help="N, or LANG=N,... (default: grows with the corpus)")
-    add("--joined-dictionary", action="store_true", help="one dictionary for both languages")
+    add("--joined-dictionary", action="store_true", help="one dictionary for every language")
     add("--max-words", type=positive, default=Rules.max_words, help="default: %(default)s")
     add("--max-ratio", type=float, default=Rules.max_ratio, help="default: %(default)s")
 
 
 def run(args: argparse.Namespace) -> None:
-    langs = (args.source_lang, args.target_lang)
-    if langs[0] == langs[1] or not all(re.fullmatch(r"\w+", lang) for lang in langs):
-        raise UserError("-s and -t take two different codes of letters, digits and _")
+    langs = Loop.of(args.source_lang, args.target_lang, args.via).langs
+    if len(set(langs)) < len(langs) or not all(re.fullmatch(r"\w+", lang) for lang in langs):
+        raise UserError("-s, -t and --via take different codes of letters, digits and _")
     segmenters = _by_language("--segment", args.segment, langs)
     if unknown := set(segmenters.values()) - set(METHODS):
         raise UserError(f"--segment: no method {unknown.pop()!r}; choose from {', '.join(METHODS)}")
     sizes = _by_language("--vocab-size", args.vocab_size, langs)
     if args.joined_dictionary and "=" in (args.vocab_size or ""):
         raise UserError("--joined-dictionary has one size: give --vocab-size one number")
-    least = MIN_SIZE * (2 if args.joined_dictionary else 1)
+    least = MIN_SIZE * (len(langs) if args.joined_dictionary else 1)
     if not all(size.isdecimal() and int(size) >= least for size in sizes.values()):
         raise UserError(f"--vocab-size must be a whole number of at least {least}")
     corpus = Corpus(
@@ -54,13 +56,13 @@ def run(args: argparse.Namespace) -> None:
     print(prepare(corpus, args.out))
 
 
-def _by_language(flag: str, text: str | None, langs: tuple[str, str]) -> dict[str, str]:
-    """Read "mn=a,zh=b", or "a" for both languages."""
+def _by_language(flag: str, text: str | None, langs: tuple[str, ...]) -> dict[str, str]:
+    """Read "mn=a,zh=b", or "a" for every language."""
     if text is None:
         return {}
     if "=" not in text:
         return dict.fromkeys(langs, text)
     values = {lang: value for lang, _, value in (item.partition("=") for item in text.split(","))}
     if unknown := set(values) - set(langs):
-        raise UserError(f"{flag}: {unknown.pop()!r} is neither {langs[0]} nor {langs[1]}")
+        raise UserError(f"{flag}: {unknown.pop()!r} is neither {' nor '.join(langs)}")
     return values

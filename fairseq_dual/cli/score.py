@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from fairseq_dual.cli.arguments import add_tokenizer
 from fairseq_dual.errors import require
 from fairseq_dual.evaluation.scores import Scorer
 from fairseq_dual.text.documents import Document, align
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("hypotheses", type=Path, metavar="HYP", help="translations, or - for standard input")
     add("references", type=Path, metavar="REF", nargs="+")
     add("-l", "--lang", required=True, help="their language, which picks the tokenizer")
-    add("--tokenize", choices=["13a", "intl", "zh", "char", "none"], help="another tokenizer")
+    add_tokenizer(parser)
     add("--source", type=Path, metavar="SRC", help="the sources: adds BLEU by their length")
     add("--compare", type=Path, metavar="OTHER", help="another system: adds a bootstrap test")
     add("--json", action="store_true")

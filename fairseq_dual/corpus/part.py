@@ -31,6 +31,7 @@ class Part:
 
     def __init__(self, name: str, langs: tuple[str, ...], scratch: Path, report: Report) -> None:
         self.name, self.langs = name, langs
+        self.split = name.partition(".")[0]
         self.files = {lang: scratch / f"{name}.{lang}" for lang in langs}
         self.row_counts = report.rows[name] = Counter()
         self.text_counts = {lang: report.text.setdefault((name, lang), Counter()) for lang in langs}

@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -17,7 +17,8 @@ from fairseq_dual.corpus.cleaning import Rules, fingerprint
 from fairseq_dual.corpus.parallel import CORES
 from fairseq_dual.corpus.part import Part
 from fairseq_dual.corpus.report import Report
-from fairseq_dual.corpus.sources import Langs, Row, read_monolingual, read_pairs
+from fairseq_dual.corpus.sources import Langs, Row, prefix_of_leg, read_monolingual, read_pairs
+from fairseq_dual.direction import Loop
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.text.languages import language
@@ -38,7 +39,7 @@ _MAX_DISTINCT_UNITS = 2_000_000
 class Corpus:
     """The prefixes of the raw files, and what to do with them."""
 
-    langs: Langs
+    langs: tuple[str, ...]  # two, or a loop
     train: str
     valid: str
     test: str | None = None
@@ -85,18 +86,31 @@ def _read(
         return part
 
     # Everything is opened first, so that a wrong name does not wait for the long work.
-    pairs = read_pairs(corpus.train, corpus.langs)
+    pairs = _open_legs(corpus, "train", corpus.train)
     mono = read_monolingual(corpus.mono, corpus.langs) if corpus.mono else {}
-    prefixes = {"valid": corpus.valid, "test": corpus.test}
-    held_out = {name: list(read_pairs(at, corpus.langs)) for name, at in prefixes.items() if at}
+    held_out = {
+        key: list(rows)
+        for split, prefix in {"valid": corpus.valid, "test": corpus.test}.items()
+        if prefix
+        for key, rows in _open_legs(corpus, split, prefix).items()
+    }
 
     lines = (line for rows in held_out.values() for row in rows for side in row for line in side)
     rules = replace(corpus.rules, held_out=set(map(fingerprint, lines)))
-    training = [read("train", corpus.langs, pairs, rules)]
+    training = [read(name, leg, rows, rules) for (name, leg), rows in pairs.items()]
     training += [read(f"mono.{lang}", (lang,), rows, rules) for lang, rows in mono.items()]
-    for name, rows in held_out.items():
-        _keep_references(folder / "text", name, corpus.langs, rows)
-    return training, [read(name, corpus.langs, rows, None) for name, rows in held_out.items()]
+    for (name, leg), rows in held_out.items():
+        _keep_references(folder / "text", name, leg, rows)
+    return training, [read(name, leg, rows, None) for (name, leg), rows in held_out.items()]
+
+
+def _open_legs(corpus: Corpus, split: str, prefix: str) -> dict[tuple[str, Langs], Iterator[Row]]:
+    """Pairs by their part's name and languages. That of -s and -t is named for the split alone."""
+    first, *others = Loop(corpus.langs).legs
+    own = prefix_of_leg(prefix, first) if others else prefix
+    return {(split, first): read_pairs(own, first)} | {
+        (f"{split}.{leg}", leg): read_pairs(prefix_of_leg(prefix, leg), leg) for leg in others
+    }
 
 
 def _keep_references(folder: Path, split: str, langs: Langs, rows: list[Row]) -> None:
@@ -146,13 +160,14 @@ def _binarize(pool: Executor, folder: Path, lang: str, parts: list[Part]) -> Non
     lm_folder = folder / f"lm.{lang}"
     lm_folder.mkdir()
     shutil.copyfile(dictionary_path(folder, lang), lm_folder / "dict.txt")
+    shards: Counter[str] = Counter()
     for part in (part for part in parts if lang in part.langs):
-        if len(part.langs) == 1:
-            # fairseq reads train1 as a second shard of train.
-            prefix, lm_split = dataset_prefix(folder, "train", lang, None, lang), "train1"
-        else:
-            source, target = part.langs
-            prefix, lm_split = dataset_prefix(folder, part.name, source, target, lang), part.name
+        split, target = ("train", None) if part.split == "mono" else (part.split, part.langs[1])
+        prefix = dataset_prefix(folder, split, part.langs[0], target, lang)
         part.binarize(pool, folder, lang, prefix)
-        for suffix in (".bin", ".idx"):
-            shutil.copyfile(f"{prefix}{suffix}", lm_folder / f"{lm_split}{suffix}")
+        # fairseq reads train1 as a second shard of train, but refuses a valid1 that goes unused.
+        if split == "train" or not shards[split]:
+            for suffix in (".bin", ".idx"):
+                name = f"{split}{shards[split] or ''}{suffix}"
+                shutil.copyfile(f"{prefix}{suffix}", lm_folder / name)
+        shards[split] += 1

@@ -31,7 +31,7 @@ class Report:
         rows = [[part, *(f"{n[column]:,}" for column in columns)] for part, n in self.rows.items()]
         text = [
             [
-                f"{part.split('.')[0]}.{lang}",
+                part if part.endswith(f".{lang}") else f"{part}.{lang}",
                 f"{n['symbols']:,}",
                 f"{n['unknown'] / max(1, n['symbols']):.2%}",
                 f"{n['private use']:,}",

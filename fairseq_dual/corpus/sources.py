@@ -6,6 +6,7 @@ from pathlib import Path
 
 import regex
 
+from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.documents import Document, align
 from fairseq_dual.text.languages import language
@@ -37,17 +38,27 @@ def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
     return chain(head, rows)
 
 
-def read_monolingual(prefix: str, langs: Langs) -> dict[str, Iterator[Row]]:
+def prefix_of_leg(prefix: str, leg: Direction) -> str:
+    """In a loop, two neighbours have files of their own, or one corpus is aligned in all."""
+    for named in (f"{prefix}.{leg}", f"{prefix}.{leg.reverse}"):
+        if _find(named, ".tsv") or any(_find(f"{named}.{lang}", ".xml") for lang in leg):
+            return named
+    return prefix
+
+
+def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[Row]]:
     """The rows of each language that has a file."""
     found: dict[str, Iterator[Row]] = {}
-    for lang, other in (langs, langs[::-1]):
+    for lang in langs:
         if path := _find(f"{prefix}.{lang}", ".xml"):
             lines = iter(Document(path))
             head = list(islice(lines, _LINES_CHECKED))
-            _check_script(head, str(path), lang, other)
+            for other in langs:
+                _check_script(head, str(path), lang, other)
             found[lang] = (([line],) for line in chain(head, lines))
     if not found:
-        raise UserError(f"--mono: found neither {prefix}.{langs[0]} nor {prefix}.{langs[1]}")
+        names = " nor ".join(f"{prefix}.{lang}" for lang in langs)
+        raise UserError(f"--mono: found neither {names}")
     return found
 
 

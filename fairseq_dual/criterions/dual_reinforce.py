@@ -1,16 +1,15 @@
 """`--criterion dual_reinforce`: two translators teach each other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from fairseq.criterions import register_criterion
-from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from torch import Tensor
 
 from fairseq_dual import objective
+from fairseq_dual.criterions.config import DualReinforceConfig
 from fairseq_dual.criterions.diagnostics import copy_rates, repetition_rates, same_symbols
 from fairseq_dual.criterions.supervised import PackedCrossEntropy, Term
 from fairseq_dual.data.schedules import SoftLanding
@@ -21,28 +20,7 @@ from fairseq_dual.errors import UserError, require
 from fairseq_dual.models.language_model import LanguageModel
 from fairseq_dual.models.scoring import score
 from fairseq_dual.models.translators import Translators, inference
-from fairseq_dual.options import option
 from fairseq_dual.search.types import SearchOptions
-
-BASELINES = ChoiceEnum(["standardised", "none"])
-
-
-@dataclass
-class DualReinforceConfig(FairseqDataclass):
-    source_lm: Optional[str] = option(None, "checkpoint of a language model for -s")
-    target_lm: Optional[str] = option(None, "checkpoint of a language model for -t")
-    dual_alpha: float = option(0.005, "weight of fluency in the reward; the rest is reconstruction")
-    dual_k: int = option(4, "hypotheses for each sentence")
-    reward_baseline: BASELINES = option(  # type: ignore[valid-type]
-        "standardised", "standardise per-token rewards among a sentence's K; none is as published"
-    )
-    policy_weight: Optional[float] = option(None, "default: 0.1, or 0.01 with no baseline")
-    reconstruction_weight: float = option(1.0, "weight of the way back")
-    supervised_weight: float = option(1.0, "weight of the pairs")
-    real_share: float = option(0.5, "share of pairs among an update's sentences")
-    final_real_share: float = option(0.0, "the share after --landing-updates")
-    landing_updates: int = option(0, "updates over which the share decays; 0 keeps it")
-    label_smoothing: float = option(0.1, "for the supervised and reconstruction terms")
 
 
 @register_criterion("dual_reinforce", dataclass=DualReinforceConfig)
@@ -51,21 +29,27 @@ class DualReinforce(PackedCrossEntropy):
 
     def __init__(self, cfg: DualReinforceConfig, task: Any) -> None:
         super().__init__(task, sentence_avg=False, label_smoothing=cfg.label_smoothing)
-        _check(cfg)
         self.cfg = cfg
         self.as_published = str(cfg.reward_baseline) == "none"
-        default_weight = 0.01 if self.as_published else 0.1
-        self.policy_weight = default_weight if cfg.policy_weight is None else cfg.policy_weight
+        alpha, weight = (0.005, 0.01) if self.as_published else (0.3, 0.3)
+        self.alpha = alpha if cfg.dual_alpha is None else cfg.dual_alpha
+        self.policy_weight = weight if cfg.policy_weight is None else cfg.policy_weight
+        if cfg.dual_k == 1 and not self.as_published:
+            self.policy_weight = 0.0  # one hypothesis has no others to be compared with
         self.landing = SoftLanding(cfg.real_share, cfg.final_real_share, cfg.landing_updates)
         self.language_models: dict[str, LanguageModel] = {}
         self.as_source: dict[Direction, Tensor] = {}
 
     def load_language_models(self) -> None:
-        flags = {"--source-lm": self.cfg.source_lm, "--target-lm": self.cfg.target_lm}
-        for lang, (flag, path) in zip(self.task.direction, flags.items(), strict=True):
+        langs, via = self.task.loop.langs, self.cfg.via_lm
+        paths = via.split(",") if via else [None] * len(langs[2:])
+        require(len(paths) == len(langs[2:]), "give --via-lm one path for each language of --via")
+        flags = [("--source-lm", self.cfg.source_lm), ("--target-lm", self.cfg.target_lm)]
+        flags += [("--via-lm", path) for path in paths]
+        for lang, (flag, path) in zip(langs, flags, strict=True):
             if path:
                 self.language_models[lang] = LanguageModel(Path(path), self.task.data, lang)
-            elif self.cfg.dual_alpha and self.policy_weight:
+            elif self.alpha and self.policy_weight:
                 raise UserError(f"give {flag}, a language model for {lang}, or --dual-alpha 0")
 
     def play(
@@ -89,43 +73,52 @@ class DualReinforce(PackedCrossEntropy):
 
     def round_trip(self, model: Translators, direction: Direction, s: Sentences) -> Iterator[Term]:
         cfg, k = self.cfg, self.cfg.dual_k
-        f, g = model.of(direction), model.of(direction.reverse)
+        *between, last = self.task.loop.way_back(direction)
+        f, g = model.of(direction), model.of(last)
 
-        # Step 1: K hypotheses t for each sentence s.
-        t = self.task.search(f, self._search_options(direction))(s).sentences
-        s_again = s.repeat(k)
+        # Step 1: K hypotheses t for each sentence s. In a longer loop they go on to g as u.
+        t = u = self._translate(model, direction, s, k)
+        for leg in between:
+            u = self._translate(model, leg, u, 1)
         signs = self._signs(direction, s, t)
 
         if self.policy_weight:
             # Steps 2 and 3: the rewards, without dropout.
             with inference(g):
                 r1 = self._fluency(direction.target, t, like=next(g.parameters()))
-                r2 = score(g, t, s_again).log_probs
+                r2 = score(g, u, s.repeat(k)).log_probs
             if not self.as_published:
-                r1, r2 = r1 / t.lengths, r2 / s_again.lengths
-            r = objective.reward(r1, r2, cfg.dual_alpha)
+                r1, r2 = r1 / t.lengths, r2 / s.repeat(k).lengths
+            r = objective.reward(r1, r2, self.alpha)
             signs |= {"r1": r1, "r2": r2, "reward": r}
-            r = r.view(-1, k) if self.as_published else objective.standardise(r.view(-1, k))
+            r = r.view(-1, k)
+            if not self.as_published:
+                repeats = signs["repetition_rate"].view(-1, k) - repetition_rates(s)[:, None]
+                r = objective.standardise(objective.without_loops(r, repeats))
 
             # Step 4: f learns to prefer the hypotheses with more reward.
             there = score(f, s, t).log_probs.view(-1, k)
             loss = self.policy_weight * objective.policy_loss(r, there)
             yield loss, 0, {"loss": loss.detach()}
 
-        # Step 5: g learns to bring s back.
+        # Step 5: g learns to bring s back. One hypothesis stands for the K, at a Kth of the cost.
         with torch.set_grad_enabled(cfg.reconstruction_weight > 0):
-            back = score(g, t, s_again)
-        smoothed = back.smoothed(0.0 if self.as_published else cfg.label_smoothing)
-        loss = objective.reconstruction_loss(smoothed.view(-1, k), cfg.dual_alpha)
-        loss, size, log = self.term(cfg.reconstruction_weight * loss, -back.log_probs.sum() / k, s)
+            if self.as_published:
+                back = score(g, u, s.repeat(k))
+                loss = objective.reconstruction_loss(back.log_probs.view(-1, k), self.alpha)
+            else:
+                back = score(g, u.one_in(k), s)
+                loss = -back.smoothed(cfg.label_smoothing).sum()
+        nll = -back.log_probs.mean() * len(s)
+        loss, size, log = self.term(cfg.reconstruction_weight * loss, nll, s)
         totals = {name: x.sum() for name, x in signs.items()}
         yield loss, size, log | totals | {"hypotheses": len(t)}
 
-    def _search_options(self, direction: Direction) -> SearchOptions:
-        judge = self.language_models.get(direction.target)
+    def _translate(self, model: Translators, leg: Direction, s: Sentences, k: int) -> Sentences:
+        judge = self.language_models.get(leg.target)
         limit = min(self.task.max_length, judge.max_length) if judge else self.task.max_length
-        ratio = self.task.data.length_limit(direction)
-        return SearchOptions(beam=self.cfg.dual_k, max_len_a=ratio, max_length=limit)
+        options = SearchOptions(k, max_len_a=self.task.data.length_limit(leg), max_length=limit)
+        return self.task.search(model.of(leg), options)(s).sentences
 
     def _fluency(self, lang: str, t: Sentences, like: Tensor) -> Tensor:
         if lang in self.language_models:
@@ -141,19 +134,3 @@ class DualReinforce(PackedCrossEntropy):
             "copy_rate": copy_rates(s, t, self.as_source[direction]),
             "repetition_rate": repetition_rates(t),
         }
-
-
-def _check(cfg: DualReinforceConfig) -> None:
-    require(cfg.dual_k >= 1, "--dual-k must be at least 1")
-    for name in ("dual_alpha", "real_share", "final_real_share", "label_smoothing"):
-        require(0 <= getattr(cfg, name) <= 1, f"--{name.replace('_', '-')} must be from 0 to 1")
-    for name in ("policy_weight", "reconstruction_weight", "supervised_weight", "landing_updates"):
-        require((getattr(cfg, name) or 0) >= 0, f"--{name.replace('_', '-')} can't be negative")
-    require(
-        cfg.landing_updates > 0 or cfg.final_real_share == 0,
-        "--final-real-share has no effect without --landing-updates",
-    )
-    require(
-        cfg.supervised_weight > 0 or max(cfg.real_share, cfg.final_real_share) < 1,
-        "a real share of 1 with --supervised-weight 0 leaves nothing to learn from",
-    )

@@ -17,7 +17,7 @@ class DataFolder:
     def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: str | None = None) -> None:
         self.path, self.dataset_impl = path, dataset_impl
         self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
-        self._length_limits: dict[Direction, float] = {}
+        self._length_ratios: dict[Direction, float] = {}
 
     def pairs(self, split: str, direction: Direction) -> Pairs:
         """Real pairs, whichever direction their files are named for."""
@@ -25,6 +25,19 @@ class DataFolder:
             if found := self.pairs_named(split, named):
                 return found if named == direction else (found[1], found[0])
         raise UserError(f"{self.path} has no {split}.{direction}.* files for the split {split!r}")
+
+    def to_translate(
+        self, split: str, direction: Direction
+    ) -> tuple[FairseqDataset, FairseqDataset | None]:
+        """A test set may have sources only."""
+        if self.side(split, *direction, direction.target) is None and (
+            sources := self.side(split, *direction, direction.source)
+        ):
+            return sources, None
+        return self.pairs(split, direction)
+
+    def has_pairs(self, split: str, direction: Direction) -> bool:
+        return any(self.pairs_named(split, named) for named in (direction, direction.reverse))
 
     def pairs_named(self, split: str, direction: Direction) -> Pairs | None:
         sources, targets = (self.side(split, *direction, lang) for lang in direction)
@@ -37,17 +50,25 @@ class DataFolder:
             )
         return sources, targets
 
+    def length_ratio(self, direction: Direction) -> float:
+        """A translation's usual tokens for each of its source's."""
+        if direction not in self._length_ratios:
+            sides = self.pairs(
+                "train" if self.has_pairs("train", direction) else "valid", direction
+            )
+            source, target = (int(np.sum(side.sizes, dtype=np.int64)) for side in sides)
+            self._length_ratios[direction] = target / source
+        return self._length_ratios[direction]
+
     def length_limit(self, direction: Direction) -> float:
         """Tokens to allow a translation for each of its source's: twice the usual, or 2."""
-        if direction not in self._length_limits:
-            trainable = any(self.pairs_named("train", d) for d in (direction, direction.reverse))
-            sides = self.pairs("train" if trainable else "valid", direction)
-            source, target = (int(np.sum(side.sizes, dtype=np.int64)) for side in sides)
-            self._length_limits[direction] = round(2 * max(1, target / source), 1)
-        return self._length_limits[direction]
+        return round(2 * max(1, self.length_ratio(direction)), 1)
 
     def monolingual(self, lang: str) -> FairseqDataset | None:
         return self.side("train", lang, None, lang)
+
+    def monolingual_files(self, lang: str) -> list[Path]:
+        return sorted(self.path.glob(f"train*.{lang}-None.{lang}*"))
 
     def side(self, split: str, source: str, target: str | None, lang: str) -> FairseqDataset | None:
         prefix = str(dataset_prefix(self.path, split, source, target, lang))

@@ -104,6 +104,11 @@ class Sentences:
             return self
         return Sentences(self.tokens[torch.arange(keep) * len(self) // keep])
 
+    def one_in(self, size: int) -> "Sentences":
+        """A row of each `size` in a row: the first of the first, the second of the next…"""
+        groups = torch.arange(len(self) // size, device=self.tokens.device)
+        return Sentences(self.tokens[groups * size + groups % size])
+
     def as_net_input(self) -> tuple[dict[str, Tensor], Tensor]:
         """As stock encoders need it (longest first, padded on the left), and each row's place."""
         lengths, order = self.lengths.sort(descending=True, stable=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics import BLEU, BLEUScore
 
 from fairseq_dual.text.languages import language
 
@@ -22,7 +22,10 @@ def _bleu(lang: str) -> BLEU:
 
 
 def bleu_statistics(hypotheses: list[str], references: list[str], lang: str) -> list[int]:
-    score = _bleu(lang).corpus_score(hypotheses, [references])
+    return statistics_of(_bleu(lang).corpus_score(hypotheses, [references]))
+
+
+def statistics_of(score: BLEUScore) -> list[int]:
     return [score.sys_len, score.ref_len, *score.counts, *score.totals]
 
 

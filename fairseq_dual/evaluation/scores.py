@@ -8,6 +8,7 @@ from typing import Any
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
+from fairseq_dual.evaluation.metrics import statistics_of
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.words import count_words, split_words
 
@@ -19,22 +20,27 @@ class Scorer:
     """Scores against `references`: a list of lines for each reference translation."""
 
     def __init__(self, references: list[list[str]], tokenizer: str) -> None:
-        self.references, self.tokenizer = references, tokenizer
+        self.references = references
         self.by_sentence = [list(versions) for versions in zip(*references, strict=True)]
         self.bleu, self.chrf = BLEU(tokenize=tokenizer, force=True), CHRF()
+        self.smoothed = BLEU(tokenize=tokenizer, effective_order=True, force=True)
 
     def corpus(self, hypotheses: list[str]) -> dict[str, Any]:
-        smoothed = BLEU(tokenize=self.tokenizer, effective_order=True, force=True)
         pairs = zip(hypotheses, self.by_sentence, strict=True)
         return {
             "bleu": self.bleu.corpus_score(hypotheses, self.references).score,
             "bleu_signature": str(self.bleu.get_signature()),
             "chrf": self.chrf.corpus_score(hypotheses, self.references).score,
             "chrf_signature": str(self.chrf.get_signature()),
-            "sentence_bleu": fmean(smoothed.sentence_score(*pair).score for pair in pairs),
-            "sentence_bleu_signature": str(smoothed.get_signature()),
+            "sentence_bleu": fmean(self.smoothed.sentence_score(*pair).score for pair in pairs),
+            "sentence_bleu_signature": str(self.smoothed.get_signature()),
             "char_bleu5_sbp": self.strict_character_bleu(hypotheses),
         }
+
+    def statistics(self, hypotheses: list[str]) -> list[list[int]]:
+        """What each sentence adds to BLEU's counts."""
+        pairs = zip(hypotheses, self.by_sentence, strict=True)
+        return [statistics_of(self.smoothed.sentence_score(*pair)) for pair in pairs]
 
     def strict_character_bleu(self, hypotheses: list[str]) -> float:
         """5-gram BLEU in which a long sentence can't make up for a short one."""

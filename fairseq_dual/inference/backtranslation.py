@@ -2,7 +2,9 @@
 
 import logging
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
 
@@ -10,13 +12,12 @@ import numpy as np
 import torch
 from fairseq.data import FairseqDataset
 from torch import Tensor
-from tqdm import tqdm
 
 from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
-from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.folders import new_folder, write_manifest
+from fairseq_dual.folders import write_manifest
+from fairseq_dual.inference.blocks import Arrays, Blocks, Shard
 from fairseq_dual.inference.running import map_batches
 from fairseq_dual.inference.trained import Trained
 from fairseq_dual.search.choice import build_search
@@ -25,58 +26,87 @@ from fairseq_dual.text.segmenter import dictionary_path
 
 logger = logging.getLogger(__name__)
 
-_BLOCK = 20_000  # sentences in memory at once
+BLOCK = 10_000  # sentences: the most work that an interruption loses
+
+
+@dataclass(frozen=True)
+class Outcome:
+    pairs: dict[Direction, int]  # that train each direction
+    blocks_left: int  # to other shards
 
 
 def backtranslate(
-    trained: Trained, out: Path, options: SearchOptions, like: Tensor, seed: int
-) -> dict[Direction, int]:
-    """Write the folder, and return how many pairs train each direction."""
-    data = trained.data
-    texts = {d: text for d in trained.translators if (text := data.monolingual(d.target))}
-    require(texts, f"{data.path} has no monolingual text: prepare it with --mono")
-    torch.manual_seed(seed)
-    with new_folder(out) as folder:
-        for lang in data.dictionaries:
-            shutil.copyfile(dictionary_path(data.path, lang), dictionary_path(folder, lang))
-        write_manifest(folder)
+    trained: Trained, out: Path, options: SearchOptions, like: Tensor, seed: int, shard: Shard
+) -> Outcome:
+    """Do this shard's blocks, and write the folder if they were the last."""
+    texts = [
+        _Text(trained, direction, options, like)
+        for direction in trained.translators
+        if trained.data.monolingual(direction.target)
+    ]
+    require(texts, f"{trained.data.path} has no monolingual text: prepare it with --mono")
+    jobs = {
+        name: partial(text.translate, number, seed)
+        for text in texts
+        for number, name in enumerate(text.block_names)
+    }
+    blocks = Blocks(out, f"{options} {seed} {BLOCK} {[text.digest() for text in texts]}", jobs)
+    blocks.work(shard)
+
+    def assemble(folder: Path) -> None:
+        for lang in trained.data.dictionaries:
+            shutil.copyfile(dictionary_path(trained.data.path, lang), dictionary_path(folder, lang))
+        for text in texts:
+            text.write(blocks, folder)
+        write_manifest(folder, job=blocks.job)
+
+    return Outcome({text.direction: len(text.usable) for text in texts}, blocks.finish(assemble))
+
+
+class _Text:
+    """The monolingual text that becomes the targets of one direction."""
+
+    def __init__(
+        self, trained: Trained, direction: Direction, options: SearchOptions, like: Tensor
+    ) -> None:
+        self.data, self.direction, self.like = trained.data, direction, like
+        self.text: FairseqDataset = self.data.monolingual(direction.target)
+        self.model = trained.translators[direction.reverse]
+        options = replace(options, max_len_a=self.data.length_limit(direction.reverse))
+        self.search, limit = build_search(self.model, options), min(self.model.max_positions())
+        self.usable = np.flatnonzero(np.asarray(self.text.sizes) <= limit)
+        if skipped := len(self.text) - len(self.usable):
+            logger.warning(f"skipping {skipped:,} sentences of more than {limit} tokens")
+        self.block_names = [f"{direction}.{n}" for n in range(0, len(self.usable), BLOCK)]
+
+    def digest(self) -> str:
+        """Of the weights and the text, wherever their files lie on each machine."""
+        digest = blake2b()
+        for weight in self.model.parameters():
+            digest.update(weight.numpy().tobytes())
+        for path in self.data.monolingual_files(self.direction.target):
+            with path.open("rb") as file:
+                for chunk in iter(partial(file.read, 1 << 20), b""):
+                    digest.update(chunk)
+        return digest.hexdigest()
+
+    def translate(self, number: int, seed: int) -> Arrays:
+        # A block's samples depend on neither the shard nor what came before it.
+        torch.manual_seed(seed * 1_000_003 + number)
+        self.model.to(self.like)
+        real = [self.text[index] for index in self.usable[number * BLOCK :][:BLOCK]]
+        found = map_batches(lambda batch: self.search(batch).best.tolist(), real, self.like.device)
+        source, target = self.direction
         return {
-            d: _write_pairs(trained, d, text, folder, options, like) for d, text in texts.items()
+            f"tokens.{source}": np.fromiter(chain.from_iterable(found), np.int32),
+            f"sizes.{source}": np.fromiter(map(len, found), np.int32),
+            f"tokens.{target}": torch.cat(real).int().numpy(),
+            f"sizes.{target}": np.fromiter(map(len, real), np.int32),
         }
 
-
-def _write_pairs(
-    trained: Trained,
-    direction: Direction,
-    text: FairseqDataset,
-    folder: Path,
-    options: SearchOptions,
-    like: Tensor,
-) -> int:
-    model = trained.translators[direction.reverse].to(like)
-    options = replace(options, max_len_a=trained.data.length_limit(direction.reverse))
-    search, limit = build_search(model, options), min(model.max_positions())
-    usable = np.flatnonzero(np.asarray(text.sizes) <= limit)
-    if len(usable) < len(text):
-        logger.warning(
-            f"skipping {len(text) - len(usable):,} sentences of more than {limit} tokens"
-        )
-    files = (
-        write_dataset(
-            dataset_prefix(folder, "train", *direction, lang), len(trained.data.dictionaries[lang])
-        )
-        for lang in direction
-    )
-    progress = tqdm(desc=f"{direction} pairs", total=len(usable), disable=None)
-
-    def translate(batch: Sentences) -> list[list[int]]:
-        progress.update(len(batch))
-        return search(batch).best.tolist()
-
-    with next(files) as sources, next(files) as targets, progress:
-        for start in range(0, len(usable), _BLOCK):
-            real = [text[index] for index in usable[start : start + _BLOCK]]
-            synthetic = map_batches(translate, real, like.device)
-            sources.add(list(chain.from_iterable(synthetic)), list(map(len, synthetic)))
-            targets.add(torch.cat(real).numpy(), list(map(len, real)))
-    return len(usable)
+    def write(self, blocks: Blocks, folder: Path) -> None:
+        for lang in self.direction:
+            prefix = dataset_prefix(folder, "train", *self.direction, lang)
+            with write_dataset(prefix, len(self.data.dictionaries[lang])) as dataset:
+                for block in map(blocks.read, self.block_names):
+                    dataset.add(block[f"tokens.{lang}"], block[f"sizes.{lang}"].tolist())

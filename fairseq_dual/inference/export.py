@@ -82,12 +82,11 @@ def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[
 def _language_models(trained: Trained, given: list[Path | None]) -> dict[str, LanguageModel]:
     direction, checkpoint = next(iter(trained.first.items()))
     judges = {}
-    for lang, path, name in zip(direction, given, ("source_lm", "target_lm"), strict=True):
-        recorded = checkpoint.criterion_options.get(name)
+    for lang, path, flag in zip(direction, given, ("--source-lm", "--target-lm"), strict=True):
+        recorded = checkpoint.language_models.get(lang)
         if path or (recorded and Path(recorded).is_file()):
             judges[lang] = LanguageModel(path or Path(str(recorded)), trained.data, lang)
         else:
-            flag = "--" + name.replace("_", "-")
             logger.warning(f"--rerank will go without a language model for {lang}: give {flag}")
     return judges
 

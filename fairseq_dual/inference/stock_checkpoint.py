@@ -22,7 +22,10 @@ def write_stock_checkpoint(
     """Only weights and what builds the model: no optimizer, and no paths of the training run."""
     options = dict(model_options)
     if "arch" in options:
-        options = _as_namespace(_architecture(options) | task_options | {"_name": options["arch"]})
+        # With all its flags spelt out, our architecture is fairseq's own LSTM.
+        name = "lstm" if options["arch"] == "rnnsearch" else options["arch"]
+        flags = _architecture(options) | task_options
+        options = _as_namespace(flags | {"arch": name, "_name": name})
     cfg: Any = OmegaConf.to_container(
         OmegaConf.structured(FairseqConfig), resolve=True, enum_to_str=True
     )

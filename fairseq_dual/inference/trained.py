@@ -12,33 +12,34 @@ from fairseq_dual.models.transformer import Module
 
 
 class Trained:
-    """Each path is a checkpoint of our task, or two stock ones joined by a comma."""
+    """Each path is a checkpoint of our task, or two stock ones joined by a comma.
 
-    def __init__(self, data: Path, paths: list[str]) -> None:
-        self.first = checkpoints_by_direction(paths[0])
+    `pair` picks two neighbours of a loop; by default they are the run's -s and -t.
+    """
+
+    def __init__(self, data: Path, paths: list[str], pair: Direction | None = None) -> None:
+        self.first = checkpoints_by_direction(paths[0], pair and [pair, pair.reverse])
         self.data = DataFolder(data, next(iter(self.first)))
-        sums: dict[Direction, Weights] = {}
-        for number, path in enumerate(paths):
-            checkpoints = checkpoints_by_direction(path, list(self.first)) if number else self.first
-            for direction, checkpoint in checkpoints.items():
+        means = {d: first.translator_weights(d, self.data) for d, first in self.first.items()}
+        for count, path in enumerate(paths[1:], 2):
+            for direction, checkpoint in checkpoints_by_direction(path, list(self.first)).items():
                 weights = checkpoint.translator_weights(direction, self.data)
-                if number:
-                    _add(sums[direction], weights, checkpoint, self.first[direction])
-                else:
-                    sums[direction] = {name: x.double() for name, x in weights.items()}
+                _require_alike(means[direction], weights, checkpoint, self.first[direction])
+                for name, mean in means[direction].items():
+                    means[direction][name] = mean.float().lerp(weights[name].float(), 1 / count)
         self.translators: dict[Direction, Module] = {}
-        for direction, total in sums.items():
-            mean = {name: (x / len(paths)).float() for name, x in total.items()}
+        for direction, first in self.first.items():
             source, target = (self.data.dictionaries[lang] for lang in direction)
-            self.translators[direction] = build_frozen(self.first[direction], mean, source, target)
+            self.translators[direction] = build_frozen(first, means[direction], source, target)
+            first.weights = {}  # only its options are needed from here on
 
 
-def _add(total: Weights, weights: Weights, checkpoint: Checkpoint, first: Checkpoint) -> None:
-    shapes = [{name: x.shape for name, x in w.items()} for w in (total, weights)]
+def _require_alike(
+    mean: Weights, weights: Weights, checkpoint: Checkpoint, first: Checkpoint
+) -> None:
+    shapes = [{name: x.shape for name, x in w.items()} for w in (mean, weights)]
     require(
         shapes[0] == shapes[1],
         f"{checkpoint.path} has another architecture than {first.path}, so they can't be averaged",
     )
     checkpoint.require_options(Namespace(**first.model_options))
-    for name, x in weights.items():
-        total[name] += x

@@ -7,6 +7,7 @@ from fairseq import models
 from fairseq.data import Dictionary
 from omegaconf import OmegaConf
 
+import fairseq_dual.models.rnnsearch  # noqa: F401
 from fairseq_dual.models.checkpoints import Checkpoint, Weights, load_weights
 from fairseq_dual.models.transformer import Module
 

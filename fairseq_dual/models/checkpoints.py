@@ -12,8 +12,8 @@ from torch import Tensor
 
 import fairseq_dual.compat  # noqa: F401
 from fairseq_dual.data.folder import DataFolder
-from fairseq_dual.direction import Direction
-from fairseq_dual.errors import UserError
+from fairseq_dual.direction import Direction, Loop
+from fairseq_dual.errors import UserError, require
 from fairseq_dual.models.translators import direction_prefix, fingerprint, fingerprint_key
 from fairseq_dual.text.segmenter import dictionary_path
 
@@ -49,6 +49,8 @@ class Checkpoint:
         self.model_options = _as_dict(state["cfg"]["model"])
         self.task_options = _as_dict(state["cfg"]["task"])
         self.criterion_options = _as_dict(state["cfg"]["criterion"])
+        self.task_state: dict[str, Any] = state.get("task_state") or {}
+        self.updates: int = state["optimizer_history"][-1]["num_updates"]
 
     @property
     def task(self) -> str:
@@ -62,6 +64,14 @@ class Checkpoint:
         if not (langs[0] and langs[1]):
             raise UserError(f"{self.path} is not a translator that names its languages")
         return Direction(langs[0], langs[1])
+
+    @property
+    def language_models(self) -> dict[str, str | None]:
+        """The paths that a dual run was given, by language."""
+        options = self.criterion_options
+        paths = [options.get("source_lm"), options.get("target_lm")]
+        langs = Loop.of(*self.direction, self.task_options.get("via")).langs
+        return dict(zip(langs, paths + (options.get("via_lm") or "").split(","), strict=False))
 
     @property
     def _data(self) -> Path:
@@ -86,7 +96,9 @@ class Checkpoint:
                     "give the data folder that it was trained on"
                 )
         prefix = direction_prefix(direction)
-        return {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
+        own = {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
+        require(own, f"{self.path} has no {direction} translator: check -s, -t and --via")
+        return own
 
     def require_options(self, options: Any) -> None:
         for name in _UNSEEN_OPTIONS:

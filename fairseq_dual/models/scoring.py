@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
+from fairseq_dual.models.elmo import TwoWayDecoder
 from fairseq_dual.models.output_layer import chosen_log_probs
 from fairseq_dual.models.transformer import Module
 
@@ -39,6 +40,14 @@ def score(
         encoded = None if source is None else transformer.encode(model.encoder, source)
         states = transformer.decode(decoder, target, source, encoded)
         return _score_states(states, decoder.output_projection.weight, None, target)
+
+    if isinstance(decoder, TwoWayDecoder):
+        alone = Sentences(target.tokens, target.count)  # read backward, no prefix is shared
+        a, b = (
+            _score_states(alone.packing.pack(states), decoder.embed_tokens.weight, None, alone)
+            for states in decoder.states(alone.shifted)
+        )
+        return Scores((a.log_probs + b.log_probs) / 2, (a.uniform + b.uniform) / 2, a.vocabulary)
 
     inputs = target.shifted if bos is None else F.pad(target.shifted, (1, 0), value=bos)
     skipped = inputs.size(1) - target.tokens.size(1)

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from fairseq.models import transformer as stock
 from fairseq.models.transformer_lm import TransformerLanguageModel
@@ -106,12 +107,17 @@ def attend(
     attention: Module, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None
 ) -> Tensor:
     """Queries [B, Q, D] over keys [B, S, D]; `visible` is [B, 1, Q or 1, S], or None for causal."""
+    # On a CPU, torch's attention is several times slower in half precision than in fp32.
+    dtype, cpu = queries.dtype, queries.device.type == "cpu"
     queries, keys, values = (
-        x.unflatten(2, (attention.num_heads, -1)).transpose(1, 2) for x in (queries, keys, values)
+        (x.float() if cpu else x).unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
+        for x in (queries, keys, values)
     )
     rate = attention.dropout_module.p if attention.training else 0.0
-    heads = F.scaled_dot_product_attention(queries, keys, values, visible, rate, visible is None)
-    return heads.transpose(1, 2).flatten(2)
+    with torch.autocast("cpu", enabled=False) if dtype != queries.dtype else nullcontext():
+        causal = visible is None
+        heads = F.scaled_dot_product_attention(queries, keys, values, visible, rate, causal)
+    return heads.transpose(1, 2).flatten(2).to(dtype)
 
 
 def _attend_within(

@@ -11,7 +11,7 @@ from fairseq.models import BaseFairseqModel
 from torch import Tensor, nn
 
 from fairseq_dual.direction import Direction
-from fairseq_dual.errors import UserError
+from fairseq_dual.errors import UserError, require
 from fairseq_dual.models.transformer import Module
 
 
@@ -24,7 +24,7 @@ def fingerprint_key(lang: str) -> str:
     return f"dictionary_{lang}"
 
 
-def direction_prefix(direction: Direction) -> str:
+def direction_prefix(direction: Direction | str) -> str:
     """What starts the names of one translator's weights in a checkpoint."""
     return f"translators.{direction}."
 
@@ -69,7 +69,15 @@ class Translators(BaseFairseqModel):
                     f"the checkpoint was trained with another dict.{lang}.txt: "
                     "give the data folder that it was trained on"
                 )
-        return super().load_state_dict(state_dict, *args, **kwargs)
+        # Any two neighbours of a loop are a pair.
+        wanted = (*map(fingerprint_key, self.langs), *map(direction_prefix, self.translators))
+        own = {name: x for name, x in state_dict.items() if name.startswith(wanted)}
+        for name in self.translators:
+            require(
+                any(key.startswith(direction_prefix(name)) for key in own),
+                f"the checkpoint has no {name} translator: give neighbours of its loop",
+            )
+        return super().load_state_dict(own, *args, **kwargs)
 
 
 @contextmanager

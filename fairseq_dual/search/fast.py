@@ -21,7 +21,7 @@ class FastSearch:
     def __init__(self, model: Module, options: SearchOptions) -> None:
         self.model, self.options = model, options
         self.step = partial(step, model.decoder, options)
-        self.graphs: dict[Hashable, GraphedSteps] = {}
+        self.graphs: tuple[Hashable, GraphedSteps] | None = None
 
     def __call__(self, source: Sentences, lengths: Tensor | None = None) -> Hypotheses:
         """`lengths` [B] are what the length limits follow; by default each source's own."""
@@ -53,9 +53,9 @@ class FastSearch:
         # Graphs read the weights where they lie: they follow updates, but not moves or casts.
         tensors = [*self.model.decoder.parameters(), *self.model.decoder.buffers()]
         key = (beams.source.dtype, *((x.data_ptr(), x.dtype) for x in tensors))
-        if key not in self.graphs:
-            self.graphs = {key: kind(self.step)}
-        return self.graphs[key]
+        if self.graphs is None or self.graphs[0] != key:
+            self.graphs = key, kind(self.step)
+        return self.graphs[1]
 
     def _step_eagerly(self, beams: Beams, time: int) -> int:
         self.step(beams, beams.limits.new_full((1,), time), time + 1)

@@ -6,7 +6,9 @@ from typing import Any, List, Optional
 from fairseq.dataclass import FairseqDataclass
 from omegaconf import II
 
+from fairseq_dual.compat.training import run_of
 from fairseq_dual.data.schedules import Annealing
+from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
 
@@ -19,6 +21,7 @@ class DualTranslationConfig(FairseqDataclass):
     data: Optional[str] = option(None, "the data folder")
     source_lang: Optional[str] = option(None, "source language", argparse_alias="-s")
     target_lang: Optional[str] = option(None, "target language", argparse_alias="-t")
+    via: Optional[str] = option(None, "further languages, for a loop from -t back to -s")
     max_source_positions: int = option(1024, "most tokens in a source")
     max_target_positions: int = option(1024, "most tokens in a target")
     warm_start: Optional[str] = option(
@@ -58,8 +61,21 @@ class DualTranslationConfig(FairseqDataclass):
     maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
 
 
-def check_training(cfg: DualTranslationConfig) -> None:
-    if cfg.best_checkpoint_metric.startswith("bleu"):
+def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
+    run = run_of(cfg)
+    metric, validated = cfg.best_checkpoint_metric, (direction, direction.reverse)
+    known = ["loss", "bleu", *(f"{name}_{d}" for name in ("loss", "bleu") for d in validated)]
+    require(
+        metric in known or not metric.startswith(("loss", "bleu")),
+        f"--best-checkpoint-metric {metric} is not logged: choose from {', '.join(known)}",
+    )
+    if metric.startswith(("loss", "nll_loss", "ppl")):
+        require(
+            not cfg.maximize_best_checkpoint_metric,
+            f"--maximize-best-checkpoint-metric would keep the checkpoint with the worst {metric}: "
+            "add --best-checkpoint-metric bleu",
+        )
+    if metric.startswith("bleu"):
         require(not cfg.no_eval_bleu, "--best-checkpoint-metric bleu can't go with --no-eval-bleu")
         require(
             cfg.maximize_best_checkpoint_metric,
@@ -67,6 +83,23 @@ def check_training(cfg: DualTranslationConfig) -> None:
             "add --maximize-best-checkpoint-metric",
         )
     require(cfg.eval_beam >= 1, "--eval-beam must be at least 1")
+    require(
+        not (cfg.no_eval_bleu and (cfg.eval_bleu or cfg.eval_bleu_remove_bpe)),
+        "--eval-bleu and --eval-bleu-remove-bpe have no effect with --no-eval-bleu",
+    )
+    require(
+        not (run.dataset.disable_validation and run.checkpoint.patience > 0),
+        "--patience has no effect with --disable-validation",
+    )
+    require(
+        not (cfg.warm_start and run.checkpoint.finetune_from_model),
+        "--finetune-from-model would replace the weights of --warm-start: give one of them",
+    )
+    require(not run.common.bf16, "fairseq's --bf16 is for TPUs: give --bf16-autocast")
+    require(
+        str(run.distributed_training.ddp_backend) != "fully_sharded",
+        "--ddp-backend fully_sharded can't hold these translators: give pytorch_ddp or legacy_ddp",
+    )
     require(
         not (cfg.bf16_autocast and (cfg.fp16 or cfg.amp)),
         "choose one of --bf16-autocast, --fp16 and --amp",

@@ -1,7 +1,7 @@
 """`--task dual_translation`: both directions of a language pair in one checkpoint."""
 
-from collections.abc import Iterator
 from copy import copy
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +9,26 @@ import torch
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
 from fairseq.data import Dictionary, LanguagePairDataset, data_utils
 from fairseq.logging import metrics
-from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import FairseqTask, register_task
 
+from fairseq_dual.criterions.config import check_game
 from fairseq_dual.criterions.dual_reinforce import DualReinforce
 from fairseq_dual.criterions.supervised import PackedCrossEntropy, Term
 from fairseq_dual.data.folder import DataFolder
+from fairseq_dual.data.iterator import ResumableBatches
 from fairseq_dual.data.streams import as_pair_dataset, mix_of
 from fairseq_dual.data.training import ZippedStreams
-from fairseq_dual.direction import Direction
+from fairseq_dual.direction import Direction, Loop
 from fairseq_dual.errors import require
-from fairseq_dual.models.transformer import Module
 from fairseq_dual.models.translators import Translators
 from fairseq_dual.search.choice import Generator, Searches
 from fairseq_dual.tasks import logs
 from fairseq_dual.tasks.config import DualTranslationConfig, check_training
+from fairseq_dual.tasks.progress import Progress, checkpoint_to_resume
 from fairseq_dual.tasks.training_set import build_training_set, warn_if_unfinished
-from fairseq_dual.tasks.validation import BleuCounter, reversed_batch
-from fairseq_dual.tasks.warm_start import warm_start
+from fairseq_dual.tasks.update import Terms, Update, autocast
+from fairseq_dual.tasks.validation import BleuCounter, require_validatable, reversed_batch
+from fairseq_dual.tasks.warm_start import starting_point, take_weights
 
 Batch = dict[str, Any]
 
@@ -40,16 +42,18 @@ class DualTranslationTask(FairseqTask):
         path = Path(str(cfg.data))
         require(path.is_dir(), f"there is no data folder {path}")
         require(bool(cfg.source_lang) == bool(cfg.target_lang), "give both -s and -t")
-        langs = (cfg.source_lang, cfg.target_lang) if cfg.source_lang else None
-        self.direction = Direction(*(langs or data_utils.infer_language_pair(str(path))))
-        require(len(set(self.direction)) == 2, "give two different languages with -s and -t")
-        self.directions = [self.direction, self.direction.reverse]
-        self.data = DataFolder(path, self.direction, cfg.dataset_impl and str(cfg.dataset_impl))
+        given = (cfg.source_lang, cfg.target_lang) if cfg.source_lang else None
+        self.direction = Direction(*(given or data_utils.infer_language_pair(str(path))))
+        self.loop = Loop.of(*self.direction, cfg.via)
+        langs = self.loop.langs
+        require(len(set(langs)) == len(langs), "give different languages to -s, -t and --via")
+        self.data = DataFolder(path, langs, cfg.dataset_impl and str(cfg.dataset_impl))
         self.max_length = min(cfg.max_source_positions, cfg.max_target_positions)
         self.training = False  # until a model is built afresh, not from a checkpoint
         self.hypotheses = 0  # the dual game's K
         self.search = Searches(cuda_graphs=not cfg.no_cuda_graphs)
         self.bleu = BleuCounter(self.data, cfg)
+        self.progress = Progress(cfg, self.data)
         self.schedule_checked = False
 
     @property
@@ -67,7 +71,7 @@ class DualTranslationTask(FairseqTask):
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Translators:
         translators = {}
-        for direction in sorted(self.directions):
+        for direction in sorted(self.loop.directions):
             one_way = copy(self)
             one_way.direction = direction
             translators[direction] = FairseqTask.build_model(one_way, cfg, from_checkpoint)
@@ -76,16 +80,25 @@ class DualTranslationTask(FairseqTask):
         self.max_length = min(self.max_length, *model.max_positions())
         self.training = not from_checkpoint
         if self.training:
-            check_training(self.cfg)
-            if self.cfg.warm_start:
-                warm_start(model, cfg, self.cfg, self.directions, self.data)
+            check_training(self.cfg, self.direction)
+            last = checkpoint_to_resume(self.cfg)
+            start = starting_point(self.cfg.warm_start, last, self.loop.directions)
+            take_weights(model, cfg, start, self.data)
+            if last:
+                self.progress.resume(last)
         return model
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
         criterion = super().build_criterion(cfg, *args, **kwargs)
-        if isinstance(criterion, DualReinforce) and self.training:
-            criterion.load_language_models()
-            self.hypotheses = criterion.cfg.dual_k
+        if self.training:
+            keys: tuple[str, ...] = logs.SUPERVISED_KEYS
+            if isinstance(criterion, DualReinforce):
+                check_game(criterion.cfg, has_pseudo_pairs=bool(self.cfg.pseudo_data))
+                criterion.load_language_models()
+                self.hypotheses, keys = criterion.cfg.dual_k, logs.GAME_KEYS
+                self.progress.stop_reward = criterion.cfg.stop_reward
+            self.update = Update(self.loop.directions, keys, self.cfg.bf16_autocast)
+            self.progress.skip_if_finished()
         if type(criterion) is LabelSmoothedCrossEntropyCriterion and not (
             criterion.ignore_prefix_size or criterion.report_accuracy
         ):
@@ -97,22 +110,21 @@ class DualTranslationTask(FairseqTask):
     def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
         if self.training and split == self.cfg.train_subset:
             self.datasets[split] = build_training_set(
-                self.cfg, self.data, self.directions, self.max_length, self.hypotheses
+                self.cfg, self.data, self.loop.directions, self.max_length, self.hypotheses
             )
             return
-        # A test set may have sources only.
-        sources = self.data.side(split, *self.direction, self.direction.source)
-        targets = self.data.side(split, *self.direction, self.direction.target)
-        if sources is None or targets is not None or self.training:
+        if self.training:
             sources, targets = self.data.pairs(split, self.direction)
+            require_validatable(self.cfg, split, (sources, targets), self.max_length)
+        else:
+            sources, targets = self.data.to_translate(split, self.direction)
         dictionaries = self.source_dictionary, self.target_dictionary
         self.datasets[split] = as_pair_dataset(sources, targets, dictionaries)
 
     def get_batch_iterator(self, dataset: Any, *args: Any, **kwargs: Any) -> Any:
         iterator = super().get_batch_iterator(dataset, *args, **kwargs)
         if isinstance(dataset, ZippedStreams):
-            # Each epoch has new workers. Collecting idle old ones would stall for seconds.
-            iterator.persistent_workers = False
+            iterator = ResumableBatches(iterator)
             if not self.schedule_checked:
                 warn_if_unfinished(self.cfg, len(iterator.frozen_batches))
             self.schedule_checked = True
@@ -143,41 +155,26 @@ class DualTranslationTask(FairseqTask):
         self.bleu.searches.clear()  # their graphs would hold memory all through training
         model.train()
         model.set_num_updates(update_num)
-        log: logs.Log = {}
-        total, sample_size = torch.zeros(()), 0
-        for direction in sorted(self.directions):
-            if isinstance(criterion, DualReinforce):
-                logs.add(log, direction, dict.fromkeys(logs.GAME_KEYS, 0))
-            terms = self._terms(sample, model, criterion, direction, update_num)
-            while True:
-                with self._autocast(model, amp=isinstance(optimizer, AMPOptimizer)):
-                    if (term := next(terms, None)) is None:
-                        break
-                loss, size, values = term
-                if loss.requires_grad:
-                    optimizer.backward(loss * 0 if ignore_grad else loss)
-                total, sample_size = total + loss.detach(), sample_size + size
-                logs.add(log, direction, values)
-        if not isinstance(model, Translators):  # it is inside a distributed wrapper
-            optimizer.backward(model(0))
-        return total, sample_size, log
+        terms = self._terms(sample, model, criterion, update_num)
+        return self.update(terms, model, optimizer, ignore_grad)
 
-    def _terms(
-        self, sample: Batch, model: Translators, criterion: Any, direction: Direction, update: int
-    ) -> Iterator[Term]:
-        pairs = sample[str(direction)]
-        if isinstance(criterion, DualReinforce):
-            yield from criterion.play(model, direction, pairs, sample[direction.source], update)
-        else:
-            loss, size, log = criterion(model.of(direction), pairs)
-            yield loss, size, log | mix_of(pairs, pairs["nsentences"])
+    def _terms(self, sample: Batch, model: Translators, criterion: Any, update: int) -> Terms:
+        for direction in sorted(self.loop.directions):
+            pairs = sample[str(direction)]
+            if isinstance(criterion, DualReinforce):
+                played = criterion.play(model, direction, pairs, sample[direction.source], update)
+                yield from zip(repeat(direction), played)
+            else:
+                loss, size, log = criterion(model.of(direction), pairs)
+                yield direction, (loss, size, log | mix_of(pairs, pairs["nsentences"]))
 
     def valid_step(self, sample: Batch, model: Translators, criterion: Any) -> Term:
         model.eval()
         log: logs.Log = {}
         total, sample_size = torch.zeros(()), 0
-        for direction, batch in zip(self.directions, (sample, reversed_batch(sample)), strict=True):
-            with torch.no_grad(), self._autocast(model):
+        batches = {self.direction: sample, self.direction.reverse: reversed_batch(sample)}
+        for direction, batch in batches.items():
+            with torch.no_grad(), autocast(model, self.cfg.bf16_autocast):
                 loss, size, values = criterion(model.of(direction), batch)
                 if not self.cfg.no_eval_bleu:
                     values |= self.bleu(model.of(direction), direction, batch)
@@ -187,18 +184,23 @@ class DualTranslationTask(FairseqTask):
 
     def reduce_metrics(self, logging_outputs: list[logs.Log], criterion: Any) -> None:
         split = logs.by_direction(logging_outputs)
-        for direction, own in split.items():
-            logs.report(direction, own)
-        # Plain `loss` and `bleu` cover both directions, but only -s to -t in `fairseq-validate`.
+        # Plain `loss` and `bleu` cover all directions, but only -s to -t in `fairseq-validate`.
         chosen = sorted(split) if self.training else [str(self.direction)]
-        super().reduce_metrics([log for d in chosen for log in split[d]], criterion)
-        if any(key.endswith("/hypothesis_length") for log in logging_outputs[:1] for key in log):
-            metrics.log_derived("bleu", logs.mean_bleu(chosen))
+        logs.report(split, chosen)
+        together = [log for direction in chosen for log in split[direction]]
+        if logs.total(together, "sample_size"):
+            super().reduce_metrics(together, criterion)
+        else:  # every batch was skipped
+            metrics.log_scalar("loss", 0, weight=0)
+        if criterion.training and self.training:
+            self.progress.see_update(split)
 
-    def _autocast(self, model: Module, amp: bool = False) -> torch.autocast:
-        device = next(model.parameters()).device.type
-        dtype = torch.float16 if amp else torch.bfloat16
-        return torch.autocast(device, dtype, enabled=amp or self.cfg.bf16_autocast)
+    def post_validate(self, model: Translators, stats: dict[str, Any], *unused: Any) -> None:
+        if self.hypotheses and "bleu" in stats:
+            self.progress.watch.see_bleu(stats["bleu"])
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.progress.state()
 
     # Generation
 
@@ -215,5 +217,5 @@ class DualTranslationTask(FairseqTask):
         self, generator: Any, models: list[Translators], sample: Batch, *args: Any, **kwargs: Any
     ) -> Any:
         translators = [model.of(self.direction) for model in models]
-        with self._autocast(models[0]):
+        with autocast(models[0], self.cfg.bf16_autocast):
             return super().inference_step(generator, translators, sample, *args, **kwargs)

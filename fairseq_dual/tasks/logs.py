@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -17,9 +16,8 @@ Log = dict[str, Any]
 MIX = ("real_pairs", "pseudo_pairs")
 _REWARDS = ("r1", "r2", "reward")
 _PER_HYPOTHESIS = (*_REWARDS, "length_ratio", "copy_rate", "repetition_rate")
-# Ranks sum their logs key by key, so each must hold the same keys, in the same order.
-_TOTALS = ("loss", "nll_loss", "sample_size", "ntokens", "nsentences", "hypotheses")
-GAME_KEYS = (*_TOTALS, *MIX, *_PER_HYPOTHESIS)
+SUPERVISED_KEYS = ("loss", "nll_loss", "sample_size", "ntokens", "nsentences", *MIX)
+GAME_KEYS = (*SUPERVISED_KEYS, "hypotheses", *_PER_HYPOTHESIS)
 
 
 def add(log: Log, direction: Direction, values: Log) -> None:
@@ -37,28 +35,35 @@ def by_direction(logs: list[Log]) -> dict[str, list[Log]]:
     return split
 
 
-def report(direction: str, logs: list[Log]) -> None:
-    def total(name: str) -> float:
-        return float(sum(log.get(name, 0) for log in logs))
-
-    if size := total("sample_size"):
-        metrics.log_scalar(f"loss_{direction}", total("loss") / size / math.log(2), size, round=3)
-    for name in MIX:
-        if name in logs[0]:
-            metrics.log_scalar_sum(name, int(total(name)))
-    if count := total("hypotheses"):
-        for name in _PER_HYPOTHESIS:
-            # Rewards are negative, unless the options made it needless to compute them.
-            if (value := total(name)) or name not in _REWARDS:
-                metrics.log_scalar(f"{name}_{direction}", value / count, count, round=3)
-    if BLEU_STATISTICS[0] in logs[0]:
-        for name in BLEU_STATISTICS:
-            metrics.log_scalar_sum(f"_{direction}/{name}", int(total(name)))
-        metrics.log_derived(f"bleu_{direction}", mean_bleu([direction]))
+def total(logs: list[Log], name: str) -> float:
+    return float(sum(log.get(name, 0) for log in logs))
 
 
-def mean_bleu(directions: list[str]) -> Callable[[Any], float]:
-    return partial(_mean_bleu, directions)
+def game_means(logs: list[Log]) -> dict[str, float]:
+    """Over one direction's hypotheses; empty if there were none."""
+    if not (count := total(logs, "hypotheses")):
+        return {}
+    means = {name: total(logs, name) / count for name in _PER_HYPOTHESIS}
+    # Rewards are negative, unless the options made it needless to compute them.
+    return {name: mean for name, mean in means.items() if mean or name not in _REWARDS}
+
+
+def report(split: dict[str, list[Log]], chosen: list[str]) -> None:
+    """Each direction's values under its name, and plain `bleu` as the mean of the chosen."""
+    for direction, logs in split.items():
+        if size := total(logs, "sample_size"):
+            bits = total(logs, "loss") / size / math.log(2)
+            metrics.log_scalar(f"loss_{direction}", bits, size, round=3)
+        for name in MIX:
+            if name in logs[0]:
+                metrics.log_scalar_sum(name, int(total(logs, name)))
+        for name, mean in game_means(logs).items():
+            metrics.log_scalar(f"{name}_{direction}", mean, total(logs, "hypotheses"), round=3)
+        if BLEU_STATISTICS[0] in logs[0]:
+            for name in BLEU_STATISTICS:
+                metrics.log_scalar_sum(f"_{direction}/{name}", int(total(logs, name)))
+            metrics.log_derived(f"bleu_{direction}", partial(_mean_bleu, [direction]))
+            metrics.log_derived("bleu", partial(_mean_bleu, chosen))
 
 
 def _mean_bleu(directions: list[str], meters: Any) -> float:

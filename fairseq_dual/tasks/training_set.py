@@ -43,7 +43,7 @@ def build_training_set(
             annealing,
             int(min(max_length, budget)),
         )
-        if hypotheses:
+        if hypotheses and direction.source not in streams:
             sentences = data.monolingual(direction.source)
             if sentences is None:
                 logger.info(f"no monolingual {direction.source}: playing on the real pairs' side")
@@ -81,8 +81,9 @@ def _pseudo_pairs(
 ) -> dict[Direction, Pairs]:
     if cfg.pseudo_data is None:
         return {}
-    folder = DataFolder(Path(cfg.pseudo_data), tuple(data.dictionaries), data.dataset_impl)
-    for lang in data.dictionaries:
+    directions = directions[:2]  # `backtranslate` serves -s and -t alone
+    folder = DataFolder(Path(cfg.pseudo_data), directions[0], data.dataset_impl)
+    for lang in directions[0]:
         data.require_same(lang, dictionary_path(folder.path, lang), "--pseudo-data")
     # Never the other direction's files: their synthetic side would be the target.
     found = {d: pairs for d in directions if (pairs := folder.pairs_named("train", d))}

@@ -2,15 +2,33 @@
 
 from typing import Any
 
+import numpy as np
+
+from fairseq_dual.compat.training import run_of
 from fairseq_dual.data.detokenizer import Detokenizer
-from fairseq_dual.data.folder import DataFolder
+from fairseq_dual.data.folder import DataFolder, Pairs
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
+from fairseq_dual.errors import require
 from fairseq_dual.evaluation.metrics import BLEU_STATISTICS, bleu_statistics
 from fairseq_dual.models.transformer import Module
 from fairseq_dual.search.choice import Searches
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.tasks.config import DualTranslationConfig
+
+
+def require_validatable(cfg: DualTranslationConfig, split: str, pairs: Pairs, limit: int) -> None:
+    """Some builds of fairseq find a pair too long only at the first validation, hours in."""
+    lengths = np.maximum(pairs[0].sizes, pairs[1].sizes)
+    if run_of(cfg).dataset.skip_invalid_size_inputs_valid_test:
+        lengths[lengths > limit] = 0
+    about = f"line {lengths.argmax() + 1} of the {split} set has {lengths.max()} tokens"
+    require(
+        lengths.max() <= limit,
+        f"{about}, and the model takes {limit}: add --skip-invalid-size-inputs-valid-test",
+    )
+    budget = run_of(cfg).dataset.max_tokens_valid
+    require(lengths.max() <= (budget or limit), f"{about}: raise --max-tokens-valid from {budget}")
 
 
 def reversed_batch(batch: dict[str, Any]) -> dict[str, Any]:

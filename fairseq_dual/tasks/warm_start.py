@@ -8,30 +8,36 @@ from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.models.checkpoints import Checkpoint, checkpoints_by_direction, load_weights
 from fairseq_dual.models.translators import Translators
-from fairseq_dual.tasks.config import DualTranslationConfig
 
 
-def warm_start(
-    model: Translators,
-    options: Any,
-    cfg: DualTranslationConfig,
-    directions: list[Direction],
-    data: DataFolder,
+def take_weights(
+    model: Translators, options: Any, checkpoints: dict[Direction, Checkpoint], data: DataFolder
 ) -> None:
-    paths = str(cfg.warm_start)
-    if (last := Path(cfg.save_dir, "checkpoint_last.pt")).exists():
-        # fairseq will resume from it, which is right only if it is this run's own.
-        began = Checkpoint(last).task_options.get("warm_start") or ""
-        require(
-            _resolved(began) == _resolved(paths),
-            f"{last} is from a run that did not begin with --warm-start {paths}, and fairseq "
-            "would resume that run: choose another --save-dir",
-        )
-        return
-    for direction, checkpoint in checkpoints_by_direction(paths, directions).items():
+    """Load them, or say why they don't belong with this data and these model options."""
+    for direction, checkpoint in checkpoints.items():
         weights = checkpoint.translator_weights(direction, data)
         load_weights(model.of(direction), weights, checkpoint.path)
         checkpoint.require_options(options)
+
+
+def starting_point(
+    warm_start: str | None, last: Checkpoint | None, directions: list[Direction]
+) -> dict[Direction, Checkpoint]:
+    """`last` is what fairseq will resume, which is right only if it is this run's own."""
+    if last is None:
+        return checkpoints_by_direction(warm_start, directions) if warm_start else {}
+    require(
+        last.task == "dual_translation",
+        f"{last.path} is from --task {last.task}: give it to --warm-start, "
+        "and choose another --save-dir",
+    )
+    began = last.task_options.get("warm_start") or ""
+    require(
+        not warm_start or _resolved(began) == _resolved(warm_start),
+        f"{last.path} is from a run that did not begin with --warm-start {warm_start}, and "
+        "fairseq would resume that run: choose another --save-dir",
+    )
+    return dict.fromkeys(directions, last)
 
 
 def _resolved(paths: str) -> list[Path]:
