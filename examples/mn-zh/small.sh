@@ -6,6 +6,9 @@ translator="--arch transformer --encoder-layers 2 --decoder-layers 2
   --encoder-attention-heads 4 --decoder-attention-heads 4
   --encoder-normalize-before --decoder-normalize-before --share-decoder-input-output-embed
   --dropout 0.2 --num-workers 0 --log-interval 50"
+rnnsearch="--arch rnnsearch --encoder-embed-dim 128 --decoder-embed-dim 128
+  --decoder-out-embed-dim 128 --share-decoder-input-output-embed --dropout 0.2
+  --num-workers 0 --log-interval 50"
 language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
   --decoder-input-dim 128 --decoder-output-dim 128 --decoder-ffn-embed-dim 512
   --decoder-attention-heads 4 --share-decoder-input-output-embed --dropout 0.1
@@ -13,6 +16,8 @@ language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
 supervised="--max-tokens 1000"
 annealing="--pseudo-share 0.5 --anneal-epochs 2"
 game="--max-tokens 2000"
+# With one hypothesis in place of four, so many tokens are as many sentences.
+online="--max-tokens 500"
 decoding="--beam 4"
 # Updates, peak learning rate, and how many times to validate and save.
 baseline_schedule="900 0.004 2"
