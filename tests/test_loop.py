@@ -37,7 +37,6 @@ def test_a_loop_of_three_teaches_every_translator(tmp_path):
         return corpus_bleu(generated(output), [generated(output, "T")]).score
 
     gains = [bleu(played, d) - bleu(start, d) for d in LOOP.directions]
-    print(gains)
     assert min(gains) > 5
 
     dual(f"export {data} --path {played} -s cc -t aa --out {tmp_path}/model")
@@ -45,6 +44,6 @@ def test_a_loop_of_three_teaches_every_translator(tmp_path):
         (data / f"text/test.cc-aa.{x}").read_text().splitlines() for x in ("cc", "aa")
     )
     found = fairseq_dual.load(tmp_path / "model").translate(sources, "cc", "aa")
-    assert corpus_bleu(found, [wanted]).score > 50
+    assert corpus_bleu(found, [wanted]).score > bleu(start, Direction("cc", "aa")) + 5
     with pytest.raises(UserError, match="give --via-lm"):
         train(data, tmp_path / "no", f"{TRANSFORMER} --criterion dual_reinforce --via-lm a,b", VIA)

@@ -23,7 +23,8 @@ for ((seed = 1; seed <= seeds; seed++)); do
 
   back_translate fixed-mix $fixed_mix --anneal-step 0
   play unrefined fixed-mix "${judges[@]}"
-  supervise supervised "$further $rate $((2 * saves))" --warm-start "$systems/baseline/checkpoint_best.pt"
+  supervise supervised "$further $rate $((2 * saves))" $from_scratch \
+    --warm-start "$systems/baseline/checkpoint_best.pt"
 
   for name in baseline supervised fixed-mix annealed online no-policy unrefined dual; do
     evaluate "$name" "${judges[@]}"

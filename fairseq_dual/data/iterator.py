@@ -9,7 +9,7 @@ class ResumableBatches(EpochBatchIterator):
     """fairseq saves how many batches each rank took, which means another place to more ranks."""
 
     def __init__(self, stock: EpochBatchIterator) -> None:
-        vars(self).update(vars(stock))
+        self.__dict__.update(vars(stock))
         # Each epoch has new workers. Collecting idle old ones would stall for seconds.
         self.persistent_workers = False
 

@@ -40,9 +40,9 @@ def backtranslate(
 ) -> Outcome:
     """Do this shard's blocks, and write the folder if they were the last."""
     texts = [
-        _Text(trained, direction, options, like)
+        _Text(trained, direction, text, options, like)
         for direction in trained.translators
-        if trained.data.monolingual(direction.target)
+        if (text := trained.data.monolingual(direction.target))
     ]
     require(texts, f"{trained.data.path} has no monolingual text: prepare it with --mono")
     jobs = {
@@ -67,10 +67,14 @@ class _Text:
     """The monolingual text that becomes the targets of one direction."""
 
     def __init__(
-        self, trained: Trained, direction: Direction, options: SearchOptions, like: Tensor
+        self,
+        trained: Trained,
+        direction: Direction,
+        text: FairseqDataset,
+        options: SearchOptions,
+        like: Tensor,
     ) -> None:
-        self.data, self.direction, self.like = trained.data, direction, like
-        self.text: FairseqDataset = self.data.monolingual(direction.target)
+        self.data, self.direction, self.text, self.like = trained.data, direction, text, like
         self.model = trained.translators[direction.reverse]
         options = replace(options, max_len_a=self.data.length_limit(direction.reverse))
         self.search, limit = build_search(self.model, options), min(self.model.max_positions())

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ class Shard(NamedTuple):
 class Blocks:
     """Finished blocks wait in a hidden folder beside `out`, under a name made of the `settings`."""
 
-    def __init__(self, out: Path, settings: str, jobs: dict[str, Callable[[], Arrays]]) -> None:
+    def __init__(self, out: Path, settings: str, jobs: Mapping[str, Callable[[], Arrays]]) -> None:
         self.out, self.jobs = out, jobs
         self.job = blake2b(settings.encode(), digest_size=8).hexdigest()
         self.folder = out.resolve().with_name(f".{out.resolve().name}.blocks")

@@ -46,11 +46,10 @@ class System:
         path = self.folders[0] / "train.log"
         # Not `read_lines`: fairseq prints all its options on one line, and a kill cuts the last.
         text = path.read_text("utf-8", errors="replace") if path.exists() else ""
-        for kind, values in _RECORD.findall(text):
+        for kind, line in _RECORD.findall(text):
             try:
-                record = {
-                    k.removeprefix(f"{kind}_"): float(x) for k, x in json.loads(values).items()
-                }
+                values = json.loads(line).items()
+                record = {k.removeprefix(f"{kind}_"): float(x) for k, x in values if x is not None}
             except ValueError:
                 continue
             kinds[kind][record["epoch" if kind == "train" else "num_updates"]] = record
