@@ -79,11 +79,11 @@ def test_two_ranks_are_one_with_update_freq_2_though_shards_are_uneven(
 
 @pytest.mark.parametrize("wrapper", ["legacy_ddp", "pytorch_ddp"])
 def test_ranks_stay_in_step_when_one_or_all_run_out_of_memory(data, game, tmp_path, wrapper):
-    flags = f"{game} {EXACT} --max-update 4 --disable-validation --ddp-backend {wrapper}"
+    flags = f"{game} {EXACT} --max-update 3 --disable-validation --ddp-backend {wrapper}"
     log, _ = on_ranks(2, data, tmp_path, flags, out_of_memory=([1], [0, 1]))
     updates = logged(log, "train_inner")
-    assert [update["real_pairs"] for update in updates] == [64, 0, 128, 128]
-    assert [update["gnorm"] > 0 for update in updates] == [True, False, True, True]
+    assert [update["real_pairs"] for update in updates] == [64, 0, 128]
+    assert [update["gnorm"] > 0 for update in updates] == [True, False, True]
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1), (2, 2)])

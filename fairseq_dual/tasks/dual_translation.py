@@ -10,6 +10,7 @@ from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEn
 from fairseq.data import Dictionary, LanguagePairDataset, data_utils
 from fairseq.logging import metrics
 from fairseq.tasks import FairseqTask, register_task
+from fairseq.utils import apply_to_sample
 
 from fairseq_dual.criterions.config import check_game
 from fairseq_dual.criterions.dual_reinforce import DualReinforce
@@ -155,6 +156,10 @@ class DualTranslationTask(FairseqTask):
         self.bleu.searches.clear()  # their graphs would hold memory all through training
         model.train()
         model.set_num_updates(update_num)
+        if ignore_grad:
+            # fairseq's stand-in for an empty shard may be a batch of the valid set.
+            rows, device = self.dataset(self.cfg.train_subset), next(model.parameters()).device
+            sample = apply_to_sample(lambda x: x.to(device), rows.collater([rows[0]]))
         terms = self._terms(sample, model, criterion, update_num)
         return self.update(terms, model, optimizer, ignore_grad)
 
