@@ -5,42 +5,87 @@ import sys
 from pathlib import Path
 
 import languages
-from commands import TRANSFORMER
+import pytest
+from commands import LSTM, TRANSFORMER
 from sacrebleu import corpus_bleu
 
-RECIPE = Path(__file__).parents[1] / "examples/mn-zh"
+from fairseq_dual.report.run import DESCRIPTIONS
+
+BIN = Path(sys.executable).parent
+RECIPES = Path(__file__).parents[1] / "examples/mn-zh"
 QUICK = f"""
-source {RECIPE}/small.sh
+source {RECIPES}/small.sh
 translator="{TRANSFORMER} --num-workers 0 --distributed-world-size 1"
-supervised="--batch-size 32" game="--batch-size 16"
+rnnsearch="{LSTM} --arch rnnsearch --num-workers 0 --distributed-world-size 1"
+supervised="--batch-size 32" game="--batch-size 16" online=""
 baseline_schedule="300 0.01 1" lm_schedule="10 0.01 1"
-annealed_schedule="20 0.001 2" dual_schedule="10 0.001 2" averaged=2
+annealed_schedule="20 0.001 2" dual_schedule="10 0.001 2"
 """
 
+pytestmark = pytest.mark.skipif(not (BIN / "fairseq-dual").exists(), reason="needs an install")
 
-def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(tmp_path):
+
+@pytest.fixture
+def recipe(tmp_path):
     corpus = languages.write_corpus(tmp_path, pairs=300, monolingual=100)
-    (tmp_path / "quick.sh").write_text(QUICK)
-    flags = f"-s aa -t bb {corpus} --preset {tmp_path}/quick.sh --out {tmp_path}/run"
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"VENV": "active", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
-    def run():
-        environment = os.environ | {"VENV": "active", "PATH": path}
-        command = [RECIPE / "run.sh", *flags.split()]
+    def run(name, flags="", preset=""):
+        (tmp_path / "quick.sh").write_text(QUICK + preset)
+        flags = f"-s aa -t bb {corpus} --preset {tmp_path}/quick.sh --out {tmp_path}/run {flags}"
+        command = [RECIPES / name, *flags.split()]
         return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
 
-    first = run()
-    assert first.returncode == 0, first.stderr
-    table = dict(
-        re.findall(r"^\| (baseline|annealed|dual) +\| ([\d.]+)", first.stdout, re.MULTILINE)
-    )
+    return run
+
+
+def table(done):
+    """Each system's BLEU from aa to bb."""
+    assert done.returncode == 0, done.stderr
+    rows = re.findall(r"^\| (\S+) +\| ([\d.]+)", done.stdout, re.MULTILINE)
+    return {name: float(bleu) for name, bleu in rows}
+
+
+def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(recipe, tmp_path):
+    def run(flags=""):
+        return recipe("run.sh", f"--rounds 2 {flags}", "averaged=2")
+
+    scores = table(run())
     found, wanted = (
         (tmp_path / n).read_text().splitlines() for n in ("run/dual/test.aa-bb", "test.bb")
     )
-    assert list(table) == ["baseline", "annealed", "dual"]
-    assert float(table["dual"]) == round(corpus_bleu(found, [wanted]).score, 1) > 10
+    assert list(scores) == ["baseline", "annealed", "dual"]
+    assert scores["dual"] == round(corpus_bleu(found, [wanted]).score, 1) > 10
+    assert "pseudo.annealed.round1" in (tmp_path / "run/annealed/train.log").read_text()
+    assert list((tmp_path / "run/dual/tensorboard/train").glob("events.*"))
 
     again = run().stdout
-    assert again.count("finished before") == again.count("== ") == 10
+    assert again.count("finished before") == again.count("== ") == 12
+    assert "another corpus or other settings" in run("--arch rnnsearch").stderr
     (tmp_path / "train.aa").write_text("changed\n")
     assert "another corpus or other settings" in run().stderr
+
+
+def test_a_recipe_leaves_a_users_folder_alone(recipe, tmp_path):
+    assert "holds other files" in recipe("run.sh", f"--out {tmp_path}").stderr
+    assert not (tmp_path / "settings").exists()
+
+
+def test_the_ablation_gives_its_controls_as_many_updates(recipe, tmp_path):
+    scores = table(recipe("ablation.sh", f"--arch rnnsearch --full {tmp_path}/train"))
+    assert list(scores) == list(DESCRIPTIONS)
+
+    def updates(*names):
+        logs = ((tmp_path / "run" / name / "train.log").read_text() for name in names)
+        return sum(int(re.findall(r'"valid_num_updates": "(\d+)', log)[-1]) for log in logs)
+
+    assert updates("annealed", "dual") == updates("annealed", "online") == updates("supervised")
+    assert updates("ceiling") == updates("baseline", "supervised") == 330
+
+
+def test_the_four_segmentations_are_compared(recipe, tmp_path):
+    scores = table(recipe("segmentation.sh", preset='baseline_schedule="20 0.01 1"'))
+    assert set(scores) == {"char", "word", "bpe", "word+bpe"}
+    char, word = ((tmp_path / f"run/{x}/data/dict.bb.txt").read_text() for x in ("char", "word"))
+    assert "pak " in word
+    assert "pak " not in char

@@ -1,13 +1,16 @@
 # The paper's sizes, for about 250,000 pairs and 1.3M monolingual lines a side, on a GPU.
-# The paper gives no numbers of updates, so the schedules are ours.
+# The paper gives no numbers of updates or of rounds, so those are ours.
 preparation="--max-words 50"
 translator="--arch transformer --share-decoder-input-output-embed --dropout 0.1"
-language_model="--arch lstm_lm --decoder-layers 2 --decoder-embed-dim 512
-  --decoder-hidden-size 512 --decoder-out-embed-dim 512 --max-tokens 8192"
+rnnsearch="--arch rnnsearch"
+language_model="--arch elmo_lm --max-tokens 8192"
 supervised="--max-tokens 8192"
+rounds=2
 # The paper's step of 0.001 would take 800 epochs.
 annealing="--pseudo-share 0.8 --anneal-epochs 10"
-game="--max-tokens 16384 --dual-alpha 0.005 --final-real-share 0.2 --landing-updates 20000"
+game="--max-tokens 16384 --dual-alpha 0.005 --final-real-share 0.2 --landing-updates 20000
+  --patience 20"
+online="--max-tokens 4096"
 decoding="--beam 4 --lenpen 0.6"
 # Updates, peak learning rate, and how many times to validate and save.
 baseline_schedule="40000 0.0007 80"

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import regex
-from charset_normalizer import from_bytes
 
 from fairseq_dual.errors import UserError
 
@@ -74,6 +73,9 @@ def _read_bytes(path: Path | None) -> Iterator[bytes]:
 
 
 def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
+    # Imported here, so that training needs nothing that fairseq does not.
+    from charset_normalizer import from_bytes
+
     first = next(blocks, b"")
     opening = match[0] if (match := _OPENING.match(first)) else first
     matches = from_bytes(opening, cp_isolation=_ENCODINGS, threshold=1.0)
