@@ -1,5 +1,6 @@
 """The baseline: our objective, as a careful fairseq user would write it from stock parts."""
 
+import torch
 from fairseq.criterions import register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
 from fairseq.data.data_utils import collate_tokens
@@ -47,17 +48,23 @@ class StockDual(DualReinforce):
         with inference(f, g):
             limits = {"max_len_a": self.task.data.length_limit(direction), "max_len_b": 10}
             search = SequenceGenerator([f], f.decoder.dictionary, k, **limits)
-            t = [h["tokens"] for found in search.generate([f], monolingual) for h in found]
+            found = [h for hypotheses in search.generate([f], monolingual) for h in hypotheses]
+            t = [h["tokens"] for h in found]
             lm = self.language_models[direction.target].model.to(next(f.parameters()))
-            r1, r2 = log_probs(lm, None, t), log_probs(g, t, s)
-            r1, r2 = (r / r.new_tensor(list(map(len, x))) for r, x in ((r1, t), (r2, s)))
-        loops = repetition_rates(Sentences.from_list(t)) - repetition_rates(Sentences.from_list(s))
-        r = objective.without_loops(objective.reward(r1, r2, self.alpha), loops)
-        r = objective.standardise(r.view(-1, k))
+            source, target = Sentences.from_list(s), Sentences.from_list(t)
+            r1, r2 = log_probs(lm, None, t) / target.lengths, log_probs(g, t, s) / source.lengths
+        signs = (
+            objective.reward(r1, r2, self.alpha),
+            torch.stack([h["score"] for h in found]),
+            repetition_rates(target) - repetition_rates(source),
+            target.lengths / source.lengths / self.task.data.length_ratio(direction),
+        )
+        chosen = objective.best_of(*(x.view(-1, k) for x in signs))
+        s, t = s[::k], [t[row] for row in chosen.tolist()]
         # A backward pass for each term, as in ours, so that only one graph is in memory.
-        yield self.policy_weight * objective.policy_loss(r, log_probs(f, s, t).view(-1, k)), 0, {}
-        one_each = [t[n * k + n % k] for n in range(len(t) // k)]
-        yield -log_probs(g, one_each, s[::k], self.eps).sum(), 0, {}
+        loss = objective.imitation_loss(r2[chosen], log_probs(f, s, t, self.eps))
+        yield self.policy_weight * loss, 0, {}
+        yield -log_probs(g, t, s, self.eps).sum(), 0, {}
         real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])
         loss = -log_probs(f, *real, self.eps).sum()
         size = monolingual["src_ntokens"] + pairs["ntokens"]

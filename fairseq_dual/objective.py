@@ -1,13 +1,14 @@
 """The rewards and losses of dual learning (He et al. 2016), as pure tensor functions.
 
-A sentence s is translated by f into K hypotheses t, and each t back by g. Every tensor here is
-[sentences, K], and every loss is a sum to descend.
+A sentence s is translated by f into K hypotheses t, and each t back by g. Tensors are
+[sentences, K] unless they say otherwise, and every loss is a sum to descend.
 """
 
+import torch
 from torch import Tensor
 
-# Rewards that differ by much less than this, in nats a token, count as tied.
-_TIE = 1e-3
+# How much f's own opinion counts beside the reward.
+_FORWARD_WEIGHT = 0.6
 # In nats a token, for a hypothesis that is all repetition.
 _LOOP_PENALTY = 3.0
 
@@ -15,20 +16,6 @@ _LOOP_PENALTY = 3.0
 def reward(fluency: Tensor, reconstruction: Tensor, alpha: float) -> Tensor:
     """r = α·r1 + (1−α)·r2, where r1 = log P_LM(t) and r2 = log P(s | t; g)."""
     return alpha * fluency + (1 - alpha) * reconstruction
-
-
-def without_loops(rewards: Tensor, repetition: Tensor) -> Tensor:
-    """Less for repeating more than the source does: a loop costs a language model nothing."""
-    return rewards - _LOOP_PENALTY * repetition.clamp(min=0)
-
-
-def standardise(rewards: Tensor) -> Tensor:
-    """How much better each hypothesis is than its sentence's others.
-
-    Raw rewards are all negative, so they push down even the best translation.
-    """
-    centred = rewards - rewards.mean(dim=1, keepdim=True)
-    return centred / (centred.square().mean(dim=1, keepdim=True).sqrt() + _TIE)
 
 
 def policy_loss(rewards: Tensor, forward_log_probs: Tensor) -> Tensor:
@@ -39,3 +26,24 @@ def policy_loss(rewards: Tensor, forward_log_probs: Tensor) -> Tensor:
 def reconstruction_loss(backward_log_probs: Tensor, alpha: float) -> Tensor:
     """g ascends (1/K) Σ (1−α) ∇log P(s | t; g)."""
     return -(1 - alpha) * backward_log_probs.mean(dim=1).sum()
+
+
+def best_of(rewards: Tensor, forward: Tensor, repetition: Tensor, length: Tensor) -> Tensor:
+    """The row of each sentence's best hypothesis among all, [sentences].
+
+    `rewards` and `forward`, f's log-probability, are per token. Those can be raised by looping
+    and by leaving out what is hard, so `repetition` beyond the source's costs, and so does a
+    `length` under 1, the usual.
+    """
+    merit = rewards + _FORWARD_WEIGHT * forward
+    merit = merit - _LOOP_PENALTY * repetition.clamp(min=0) + length.clamp(max=1).log()
+    sentences, k = merit.shape
+    return k * torch.arange(sentences, device=merit.device) + merit.argmax(dim=1)
+
+
+def imitation_loss(reconstruction: Tensor, forward_log_probs: Tensor) -> Tensor:
+    """Step 4 for the best hypotheses alone, [sentences]: each counts as far as it brings s back.
+
+    Raw rewards are all negative, so they push down even the best translation; these are not.
+    """
+    return -(reconstruction.detach().exp() * forward_log_probs).sum()

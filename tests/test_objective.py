@@ -1,11 +1,12 @@
+import math
 from argparse import Namespace
 from itertools import pairwise
+from operator import itemgetter
 
 import pytest
 import tiny
 import torch
 from fairseq.sequence_generator import SequenceGenerator
-from torch.testing import assert_close
 
 from fairseq_dual import objective
 from fairseq_dual.criterions.config import DualReinforceConfig
@@ -19,6 +20,7 @@ from fairseq_dual.search.choice import build_search
 
 AB = Direction("a", "b")
 LONGEST = 9
+USUAL_LENGTH = 1.2
 
 
 def make_game(name, **options):
@@ -29,7 +31,11 @@ def make_game(name, **options):
     lm = tiny.build("transformer_lm", tiny.TRANSFORMER | {"max_target_positions": 64})
     task = Namespace(
         target_dictionary=dictionaries["b"],
-        data=Namespace(dictionaries=dictionaries, length_limit=lambda direction: 2),
+        data=Namespace(
+            dictionaries=dictionaries,
+            length_limit=lambda direction: 2,
+            length_ratio=lambda direction: USUAL_LENGTH,
+        ),
         loop=Loop(AB),
         search=build_search,
         max_length=LONGEST,
@@ -55,34 +61,32 @@ def repetition(sentence):
     return 1 - len(set(bigrams)) / len(bigrams) if bigrams else 0
 
 
-def plain_gradients(model, lm, sentences, k, alpha, standardised):
+def plain_gradients(model, lm, sentences, k, alpha, as_published):
     """Steps 1 to 5, a sentence and a hypothesis at a time, from stock parts."""
     f, g = model.of(AB), model.of(AB.reverse)
     generator = SequenceGenerator([f], tiny.dictionary(), beam_size=k, max_len=LONGEST)
     step_4 = step_5 = 0
-    for number, s in enumerate(sentences):
-        hypotheses = [h["tokens"] for h in generator.generate([f], tiny.fairseq_sample([s]))[0]]
-        r = []
-        for t in hypotheses:
-            r1, r2 = tiny.plain_log_prob(lm, None, t).item(), tiny.plain_log_prob(g, t, s).item()
-            if standardised:
-                r1, r2 = r1 / len(t), r2 / len(s)
-            loops = max(0, repetition(t) - repetition(s)) if standardised else 0
-            r.append(alpha * r1 + (1 - alpha) * r2 - 3 * loops)
-        r = torch.tensor(r)
-        if standardised:
-            r = (r - r.mean()) / (r.std(correction=0) + 1e-3)
-        for t, r_k in zip(hypotheses, r, strict=True):
-            step_4 = step_4 + r_k * tiny.plain_log_prob(f, s, t) / k
-            if not standardised:
-                step_5 = step_5 + (1 - alpha) * tiny.plain_log_prob(g, t, s) / k
-        if standardised:
-            step_5 = step_5 + tiny.plain_log_prob(g, hypotheses[number % k], s)
+    for s in sentences:
+        candidates = []
+        for found in generator.generate([f], tiny.fairseq_sample([s]))[0]:
+            t = found["tokens"]
+            there, back = tiny.plain_log_prob(f, s, t), tiny.plain_log_prob(g, t, s)
+            r1, r2 = tiny.plain_log_prob(lm, None, t).item(), back.item()
+            if as_published:
+                step_4 = step_4 + (alpha * r1 + (1 - alpha) * r2) * there / k
+                step_5 = step_5 + (1 - alpha) * back / k
+            merit = alpha * r1 / len(t) + (1 - alpha) * r2 / len(s) + 0.6 * found["score"].item()
+            merit -= 3 * max(0, repetition(t) - repetition(s))
+            merit += min(0, math.log(len(t) / len(s) / USUAL_LENGTH))
+            candidates.append((merit, math.exp(r2 / len(s)) * there, back))
+        if not as_published:
+            _, there, back = max(candidates, key=itemgetter(0))
+            step_4, step_5 = step_4 + there, step_5 + back
     return tiny.gradients(f, step_4), tiny.gradients(g, step_5)
 
 
 @pytest.mark.parametrize("name", ["pre-norm", "post-norm", "lstm"])
-@pytest.mark.parametrize("baseline", ["none", "standardised"])
+@pytest.mark.parametrize("baseline", ["none", "best"])
 def test_gradients_are_those_of_steps_4_and_5(name, baseline):
     weights = {"policy_weight": 0.5, "reconstruction_weight": 2.0}
     # The published estimator has no label smoothing, whatever the flag says.
@@ -97,7 +101,7 @@ def test_gradients_are_those_of_steps_4_and_5(name, baseline):
     )
     sentences = tiny.sentences(5)
     ours, _ = play(model, criterion, sentences)
-    ascents = plain_gradients(model, lm, sentences, 3, 0.3, baseline != "none")
+    ascents = plain_gradients(model, lm, sentences, 3, 0.3, baseline == "none")
     for descent, ascent, weight in zip(ours, ascents, weights.values(), strict=True):
         assert ascent.norm() > 0
         assert (descent + weight * ascent).norm() < 1e-3 * ascent.norm()
@@ -121,10 +125,14 @@ def test_one_hypothesis_trains_only_the_way_back():
     assert log["hypotheses"] == 4
 
 
-def test_standardised_rewards_by_hand():
-    rewards = torch.tensor([[-1.0, -3.0], [-2.0, -2.0], [-2.0, -2.0 + 1e-6]])
-    wanted = torch.tensor([[1.0, -1.0], [0.0, 0.0], [0.0, 0.0]])
-    assert_close(objective.standardise(rewards), wanted, atol=2e-3, rtol=0)
+def test_the_best_hypothesis_by_hand():
+    rewards = torch.tensor([[-1.5, -1.0]] * 5)
+    forward, repetition, length = torch.zeros(5, 2), torch.zeros(5, 2), torch.ones(5, 2)
+    forward[1, 1] = -1  # costs 0.6
+    repetition[2, 1] = 0.2  # costs 0.6
+    length[3, 1] = 0.5  # costs 0.69
+    repetition[4, 0], length[4, 0] = -1, 3  # earn nothing
+    assert objective.best_of(rewards, forward, repetition, length).tolist() == [1, 2, 4, 6, 9]
 
 
 def test_copy_and_repetition_rates_by_hand():

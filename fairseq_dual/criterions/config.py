@@ -9,7 +9,7 @@ from omegaconf import II
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
 
-BASELINES = ChoiceEnum(["standardised", "none"])
+BASELINES = ChoiceEnum(["best", "none"])
 
 
 @dataclass
@@ -18,20 +18,20 @@ class DualReinforceConfig(FairseqDataclass):
     target_lm: Optional[str] = option(None, "checkpoint of a language model for -t")
     via_lm: Optional[str] = option(None, "one for each language of --via, joined by commas")
     dual_alpha: Optional[float] = option(
-        None, "weight of fluency in the reward; default: 0.3, or 0.005 with no baseline"
+        None, "weight of fluency in the reward; default: 0.4, or 0.005 with no baseline"
     )
     dual_k: int = option(4, "hypotheses for each sentence")
     reward_baseline: BASELINES = option(  # type: ignore[valid-type]
-        "standardised", "standardise per-token rewards among a sentence's K; none is as published"
+        "best", "learn from the best of a sentence's K hypotheses; none is as published"
     )
-    policy_weight: Optional[float] = option(None, "default: 0.3, or 0.01 with no baseline")
+    policy_weight: Optional[float] = option(None, "default: 2, or 0.01 with no baseline")
     reconstruction_weight: float = option(1.0, "weight of the way back")
     supervised_weight: float = option(1.0, "weight of the pairs")
     real_share: float = option(0.5, "share of pairs among an update's sentences")
     final_real_share: float = option(0.0, "the share after --landing-updates")
     landing_updates: int = option(0, "updates over which the share decays; 0 keeps it")
     stop_reward: Optional[float] = option(None, "stop once the mean reward has risen to this")
-    label_smoothing: float = option(0.1, "for the supervised and reconstruction terms")
+    label_smoothing: float = option(0.1, "with no baseline, for the pairs alone")
     sentence_avg: bool = II("optimization.sentence_avg")
 
 

@@ -20,7 +20,7 @@ from fairseq_dual.errors import UserError, require
 from fairseq_dual.models.language_model import LanguageModel
 from fairseq_dual.models.scoring import score
 from fairseq_dual.models.translators import Translators, inference
-from fairseq_dual.search.types import SearchOptions
+from fairseq_dual.search.types import Hypotheses, SearchOptions
 
 
 @register_criterion("dual_reinforce", dataclass=DualReinforceConfig)
@@ -31,7 +31,7 @@ class DualReinforce(PackedCrossEntropy):
         super().__init__(task, sentence_avg=False, label_smoothing=cfg.label_smoothing)
         self.cfg = cfg
         self.as_published = str(cfg.reward_baseline) == "none"
-        alpha, weight = (0.005, 0.01) if self.as_published else (0.3, 0.3)
+        alpha, weight = (0.005, 0.01) if self.as_published else (0.4, 2.0)
         self.alpha = alpha if cfg.dual_alpha is None else cfg.dual_alpha
         self.policy_weight = weight if cfg.policy_weight is None else cfg.policy_weight
         if cfg.dual_k == 1 and not self.as_published:
@@ -77,9 +77,10 @@ class DualReinforce(PackedCrossEntropy):
         f, g = model.of(direction), model.of(last)
 
         # Step 1: K hypotheses t for each sentence s. In a longer loop they go on to g as u.
-        t = u = self._translate(model, direction, s, k)
+        found = self._search(model, direction, s, k)
+        t = u = found.sentences
         for leg in between:
-            u = self._translate(model, leg, u, 1)
+            u = self._search(model, leg, u, 1).sentences
         signs = self._signs(direction, s, t)
 
         if self.policy_weight:
@@ -89,36 +90,39 @@ class DualReinforce(PackedCrossEntropy):
                 r2 = score(g, u, s.repeat(k)).log_probs
             if not self.as_published:
                 r1, r2 = r1 / t.lengths, r2 / s.repeat(k).lengths
-            r = objective.reward(r1, r2, self.alpha)
+            r = objective.reward(r1, r2, self.alpha).view(-1, k)
             signs |= {"r1": r1, "r2": r2, "reward": r}
-            r = r.view(-1, k)
-            if not self.as_published:
-                repeats = signs["repetition_rate"].view(-1, k) - repetition_rates(s)[:, None]
-                r = objective.standardise(objective.without_loops(r, repeats))
 
             # Step 4: f learns to prefer the hypotheses with more reward.
-            there = score(f, s, t).log_probs.view(-1, k)
-            loss = self.policy_weight * objective.policy_loss(r, there)
+            if self.as_published:
+                loss = objective.policy_loss(r, score(f, s, t).log_probs.view(-1, k))
+            else:
+                repetition = signs["repetition_rate"].view(-1, k) - repetition_rates(s)[:, None]
+                length = signs["length_ratio"] / self.task.data.length_ratio(direction)
+                chosen = objective.best_of(r, found.scores, repetition, length)
+                there = score(f, s, t.select(chosen)).smoothed(cfg.label_smoothing)
+                loss = objective.imitation_loss(r2[chosen], there)
+            loss = self.policy_weight * loss
             yield loss, 0, {"loss": loss.detach()}
 
-        # Step 5: g learns to bring s back. One hypothesis stands for the K, at a Kth of the cost.
+        # Step 5: g learns to bring s back.
         with torch.set_grad_enabled(cfg.reconstruction_weight > 0):
             if self.as_published:
                 back = score(g, u, s.repeat(k))
                 loss = objective.reconstruction_loss(back.log_probs.view(-1, k), self.alpha)
             else:
-                back = score(g, u.one_in(k), s)
+                back = score(g, u.select(chosen) if self.policy_weight else u.one_in(k), s)
                 loss = -back.smoothed(cfg.label_smoothing).sum()
         nll = -back.log_probs.mean() * len(s)
         loss, size, log = self.term(cfg.reconstruction_weight * loss, nll, s)
         totals = {name: x.sum() for name, x in signs.items()}
         yield loss, size, log | totals | {"hypotheses": len(t)}
 
-    def _translate(self, model: Translators, leg: Direction, s: Sentences, k: int) -> Sentences:
+    def _search(self, model: Translators, leg: Direction, s: Sentences, k: int) -> Hypotheses:
         judge = self.language_models.get(leg.target)
         limit = min(self.task.max_length, judge.max_length) if judge else self.task.max_length
         options = SearchOptions(k, max_len_a=self.task.data.length_limit(leg), max_length=limit)
-        return self.task.search(model.of(leg), options)(s).sentences
+        return self.task.search(model.of(leg), options)(s)
 
     def _fluency(self, lang: str, t: Sentences, like: Tensor) -> Tensor:
         if lang in self.language_models:

@@ -98,16 +98,19 @@ class Sentences:
     def repeat(self, times: int) -> "Sentences":
         return Sentences(self.tokens.repeat_interleave(times, dim=0), self.count * times)
 
+    def select(self, rows: Tensor) -> "Sentences":
+        return Sentences(self.tokens[rows])
+
     def thin(self, keep: int) -> "Sentences":
         """So many rows, evenly spread, as batches are sorted by length."""
         if keep >= len(self):
             return self
-        return Sentences(self.tokens[torch.arange(keep) * len(self) // keep])
+        return self.select(torch.arange(keep) * len(self) // keep)
 
     def one_in(self, size: int) -> "Sentences":
         """A row of each `size` in a row: the first of the first, the second of the next…"""
         groups = torch.arange(len(self) // size, device=self.tokens.device)
-        return Sentences(self.tokens[groups * size + groups % size])
+        return self.select(groups * size + groups % size)
 
     def as_net_input(self) -> tuple[dict[str, Tensor], Tensor]:
         """As stock encoders need it (longest first, padded on the left), and each row's place."""
