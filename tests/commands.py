@@ -69,7 +69,9 @@ def train(data, save_dir, flags, task=f"{TASK} -s aa -t bb"):
 
 
 def weights(path):
-    return torch.load(path, weights_only=True)["model"]
+    saved = torch.load(path, weights_only=True)["model"]
+    # Some fairseq builds save an uninitialised buffer, which only carries a dtype.
+    return {name: x for name, x in saved.items() if not name.endswith("_float_tensor")}
 
 
 def schedule(updates):

@@ -4,8 +4,18 @@ import sys
 
 import numpy as np
 import pytest
-import torch
-from commands import LSTM, PLUGIN, SUPERVISED, TASK, TRANSFORMER, dual, fairseq, generated, train
+from commands import (
+    LSTM,
+    PLUGIN,
+    SUPERVISED,
+    TASK,
+    TRANSFORMER,
+    dual,
+    fairseq,
+    generated,
+    train,
+    weights,
+)
 from lxml import etree
 from sacrebleu import corpus_bleu
 from samples import FORMS, as_text, as_xml
@@ -88,9 +98,9 @@ def test_checkpoints_are_averaged(data, tmp_path, model):
     train(data, tmp_path, f"{model} {SUPERVISED} {flags}")
     paths = sorted(tmp_path.glob("checkpoint_1_*.pt"))
     dual(f"export {data} --path {' '.join(map(str, paths))} --out {tmp_path}/model")
-    saved = [torch.load(path)["model"] for path in paths]
-    for name, x in torch.load(tmp_path / "model/bb-aa.pt")["model"].items():
-        assert_close(x, sum(weights[f"translators.bb-aa.{name}"] for weights in saved) / 3)
+    saved = [weights(path) for path in paths]
+    for name, x in weights(tmp_path / "model/bb-aa.pt").items():
+        assert_close(x, sum(each[f"translators.bb-aa.{name}"] for each in saved) / 3)
     assert (
         len(fairseq_dual.load(tmp_path / "model").translate(["pak"], "bb", "aa", rerank=True)) == 1
     )
