@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -13,9 +14,10 @@ from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
 from fairseq_dual.folders import new_folder
 
 SYMBOLS = 200
+# The rate is too low to learn: on random text the game would collapse, and stop.
 COMMON = (
     f"--user-dir {Path(__file__).resolve().parents[1] / 'fairseq_dual'} -s aa -t bb --arch transformer "
-    "--optimizer fused_adam --lr 0.001 --max-tokens 4096 --disable-validation --no-save "
+    "--optimizer fused_adam --lr 1e-9 --max-tokens 4096 --disable-validation --no-save "
     "--distributed-world-size 1 --decoder-output-dim 16 --num-workers 0 "
 ) + " ".join(
     f"--{side}-layers 1 --{side}-embed-dim 16 --{side}-ffn-embed-dim 16 --{side}-attention-heads 1"
@@ -64,6 +66,8 @@ def measure(updates):
     from fairseq.trainer import Trainer
     from fairseq_cli.train import cli_main
 
+    import fairseq_dual.plugin  # noqa: F401
+
     def short(itr, *args, init=CountingIterator.__init__, **kwargs):
         init(itr, *args, **kwargs)
         itr.total = min(itr.total, updates)
@@ -72,8 +76,8 @@ def measure(updates):
         times.append(time.perf_counter())
         if trainer.get_num_updates() == updates:
             result = times[0] - started, times[-1] - times[-2], memory[updates // 10], memory[-1]
-            print("\nRESULT", json.dumps(result))
-            sys.exit()
+            print("\nRESULT", json.dumps(result), flush=True)
+            os._exit(0)  # the loader's thread would abort an orderly exit
         log = step(trainer, samples)
         memory.append(own_megabytes())
         times.append(time.perf_counter())
@@ -85,7 +89,7 @@ def measure(updates):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default=Path("runs/size"), help="takes 7 GB")
+    parser.add_argument("--work", type=Path, default=Path("runs/size"), help="takes 6 GB")
     parser.add_argument("--pairs", type=int, default=2_500_000)
     parser.add_argument("--monolingual", type=int, default=13_000_000)
     parser.add_argument("--updates", type=int, default=1000, help="to follow memory for")
