@@ -113,7 +113,7 @@ def test_a_resumed_game_ends_with_the_same_weights(data, game, tmp_path):
     assert last["real_pairs"] == 0
     for d in ("aa-bb", "bb-aa"):
         assert last[f"reward_{d}"] == pytest.approx(
-            0.3 * last[f"r1_{d}"] + 0.7 * last[f"r2_{d}"], abs=0.002
+            0.4 * last[f"r1_{d}"] + 0.6 * last[f"r2_{d}"], abs=0.002
         )
         assert 0.7 < last[f"length_ratio_{d}"] < 1.3
         assert last[f"copy_rate_{d}"] == 0
