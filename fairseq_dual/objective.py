@@ -44,6 +44,6 @@ def best_of(rewards: Tensor, forward: Tensor, repetition: Tensor, length: Tensor
 def imitation_loss(reconstruction: Tensor, forward_log_probs: Tensor) -> Tensor:
     """Step 4 for the best hypotheses alone, [sentences]: each counts as far as it brings s back.
 
-    Raw rewards are all negative, so they push down even the best translation; these are not.
+    The weight is exp(r2) because a raw reward, being negative, would push the hypothesis down.
     """
     return -(reconstruction.detach().exp() * forward_log_probs).sum()

@@ -31,7 +31,7 @@ class DualReinforceConfig(FairseqDataclass):
     final_real_share: float = option(0.0, "the share after --landing-updates")
     landing_updates: int = option(0, "updates over which the share decays; 0 keeps it")
     stop_reward: Optional[float] = option(None, "stop once the mean reward has risen to this")
-    label_smoothing: float = option(0.1, "with no baseline, for the pairs alone")
+    label_smoothing: float = option(0.1, "for every term; with no baseline, for the pairs alone")
     sentence_avg: bool = II("optimization.sentence_avg")
 
 
