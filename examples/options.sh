@@ -7,10 +7,6 @@ source "$root/examples/stages.sh"
 usage="usage: $0 [--out RUN] [--preset small|medium|paper|FILE] [-s LANG -t LANG]
           [--train PREFIX --valid PREFIX --test PREFIX [--mono PREFIX]]
           [--arch transformer|rnnsearch] [--rounds N] [--tokenize NAME] ${own_options-}"
-refuse() {
-  echo "$1" >&2
-  exit 2
-}
 
 preset=small s=mn t=zh arch=transformer given_rounds= tokenize= seeds=1 full= corpus=()
 while (($#)); do

@@ -4,10 +4,12 @@ import json
 import re
 import sys
 
+SHOWN = "loss$|ppl$|bleu_|reward_|accuracy|self_bleu|score"
+
 for line in sys.stdin:
     if record := re.search(r"\| (train_inner|valid) \| (\{.*)", line):
         values = {key.removeprefix("valid_"): x for key, x in json.loads(record[2]).items()}
-        shown = [f"{k} {x}" for k, x in values.items() if re.match("loss$|ppl$|bleu_|reward_", k)]
+        shown = [f"{key} {x}" for key, x in values.items() if re.match(SHOWN, key)]
         kind = record[1].removesuffix("_inner")
         print(f"  update {values['num_updates']:>6}  {kind}  {'  '.join(shown)}", flush=True)
     elif "| WARNING | fairseq_dual" in line:

@@ -1,6 +1,11 @@
 # Sourced by the recipes: the steps that they are made of. They use the variables of options.sh
 # and the preset. Systems are trained on $data with $seed, each into a folder of $systems.
 
+refuse() {
+  echo "$1" >&2
+  exit 2
+}
+
 # start TEXT...: claims $out for these settings.
 start() {
   [[ -e $out/settings || -z $(ls -A "$out" 2>/dev/null) ]] ||

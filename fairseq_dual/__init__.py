@@ -2,6 +2,7 @@
 
 import sys
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if "fairseq" in sys.modules:
 
 def load(folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
+    from fairseq_dual.folders import read_manifest
     from fairseq_dual.inference.model import Model
+    from fairseq_dual.style.export import StyleModel
 
-    return Model(folder, cpu, fp16)
+    return (StyleModel if "styles" in read_manifest(Path(folder)) else Model)(folder, cpu, fp16)

@@ -1,5 +1,6 @@
 """A translation direction, the key for translators, datasets and logs; and a loop of them."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +42,11 @@ class Loop:
         ring = _round(self.langs if first in _round(self.langs) else self.langs[::-1])
         start = ring.index(first)
         return ring[start + 1 :] + ring[:start]
+
+
+def are_names(langs: tuple[str, ...]) -> bool:
+    """Whether they differ, and can each stand in a file's name and in a direction's."""
+    return len(set(langs)) == len(langs) and all(re.fullmatch(r"\w+", lang) for lang in langs)
 
 
 def _round(langs: tuple[str, ...]) -> list[Direction]:

@@ -11,9 +11,9 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_direction(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-s", "--source-lang", required=True, metavar="LANG")
-    parser.add_argument("-t", "--target-lang", required=True, metavar="LANG")
+def add_direction(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument("-s", "--source-lang", required=required, metavar="LANG")
+    parser.add_argument("-t", "--target-lang", required=required, metavar="LANG")
 
 
 def add_search(parser: argparse.ArgumentParser, beam_help: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from fairseq_dual.cli.arguments import add_device
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
+from fairseq_dual.folders import read_manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    styled = "styles" in read_manifest(args.data)
+    (_export_styles if styled else _export_translators)(args)
+
+
+def _export_styles(args: argparse.Namespace) -> None:
+    from fairseq_dual.style.export import export_styles
+
+    require(
+        not (args.source_lang or args.target_lang or args.source_lm or args.target_lm),
+        "a model of styles is exported whole: leave out -s, -t and the language models",
+    )
+    export_styles(args.data, list(map(Path, args.path)), args.out)
+
+
+def _export_translators(args: argparse.Namespace) -> None:
     from fairseq_dual.inference.export import export
     from fairseq_dual.inference.running import placement
     from fairseq_dual.inference.trained import Trained

@@ -17,6 +17,7 @@ COMMANDS = {
     "export": "average checkpoints into a self-contained model folder",
     "translate": "translate raw text with a model folder",
     "score": "score translations with BLEU and chrF",
+    "evaluate": "score style transfer: accuracy, BLEU and perplexity",
     "report": "write a run's scores, curves and samples as HTML and Markdown",
 }
 

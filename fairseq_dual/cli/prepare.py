@@ -1,22 +1,25 @@
 """`fairseq-dual prepare`"""
 
 import argparse
-import re
 from pathlib import Path
 
 from fairseq_dual.cli.arguments import add_direction, positive
 from fairseq_dual.corpus.cleaning import Rules
 from fairseq_dual.corpus.prepare import Corpus, prepare
-from fairseq_dual.direction import Loop
-from fairseq_dual.errors import UserError
+from fairseq_dual.direction import Loop, are_names
+from fairseq_dual.errors import UserError, require
+from fairseq_dual.style.names import parse_styles
+from fairseq_dual.style.prepare import prepare_styles
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import MIN_SIZE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add_direction(parser)
+    add_direction(parser, required=False)
     add("--via", metavar="LANG,...", help="further languages, for a loop from -t back to -s")
+    add("--styles", metavar="STYLE,...", help="in place of -s and -t: unaligned PREFIX.STYLE files")
+    add("-l", "--lang", help="the styles' language (default: by its script)")
     add("--train", required=True, metavar="PREFIX", help="PREFIX.LANG twice, or a TSV file")
     add("--valid", required=True, metavar="PREFIX")
     add("--test", metavar="PREFIX")
@@ -30,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    langs = Loop.of(args.source_lang, args.target_lang, args.via).langs
-    if len(set(langs)) < len(langs) or not all(re.fullmatch(r"\w+", lang) for lang in langs):
-        raise UserError("-s, -t and --via take different codes of letters, digits and _")
+    langs = _styles(args) if args.styles else _languages(args)
     segmenters = _by_language("--segment", args.segment, langs)
     if unknown := set(segmenters.values()) - set(METHODS):
         raise UserError(f"--segment: no method {unknown.pop()!r}; choose from {', '.join(METHODS)}")
@@ -53,7 +54,27 @@ def run(args: argparse.Namespace) -> None:
         joined=args.joined_dictionary,
         rules=Rules(args.max_words, args.max_ratio),
     )
-    print(prepare(corpus, args.out))
+    print(prepare_styles(corpus, args.lang, args.out) if args.styles else prepare(corpus, args.out))
+
+
+def _languages(args: argparse.Namespace) -> tuple[str, ...]:
+    require(args.source_lang and args.target_lang, "give -s and -t, or --styles")
+    require(not args.lang, "-l goes with --styles")
+    langs = Loop.of(args.source_lang, args.target_lang, args.via).langs
+    require(are_names(langs), "-s, -t and --via take different codes of letters, digits and _")
+    return langs
+
+
+def _styles(args: argparse.Namespace) -> tuple[str, ...]:
+    require(
+        not (args.source_lang or args.target_lang or args.via or args.mono),
+        "--styles can't go with -s, -t, --via or --mono",
+    )
+    require(
+        "=" not in f"{args.segment}{args.vocab_size}",
+        "styles share a dictionary: give --segment and --vocab-size one value each",
+    )
+    return parse_styles(args.styles)
 
 
 def _by_language(flag: str, text: str | None, langs: tuple[str, ...]) -> dict[str, str]:

@@ -10,6 +10,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairseq_dual.text.vocabulary import EOS
+
 _MAGIC = b"MMIDIDX\0\0"
 _VERSION = 1
 _TYPE_CODES = {"uint16": 8, "uint32": 9}
@@ -46,3 +48,10 @@ def write_dataset(prefix: Path, symbols: int) -> Iterator[DatasetWriter]:
         yield writer
     with Path(f"{prefix}.idx").open("wb") as file:
         file.writelines(writer.index())
+
+
+def concatenate(prefixes: list[Path], out: Path, symbols: int) -> None:
+    with write_dataset(out, symbols) as dataset:
+        for prefix in prefixes:
+            tokens = np.fromfile(f"{prefix}.bin", dataset.dtype)
+            dataset.add(tokens, np.diff(np.flatnonzero(tokens == EOS), prepend=-1).tolist())

@@ -17,6 +17,7 @@ from fairseq_dual.corpus.cleaning import Reason, Rules, fingerprint, first_occur
 from fairseq_dual.corpus.parallel import map_chunks
 from fairseq_dual.corpus.report import Report, count_oddities
 from fairseq_dual.corpus.sources import Row
+from fairseq_dual.errors import UserError
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.segmenter import Segmenter, dictionary_path
 from fairseq_dual.text.vocabulary import BYTES, EOS, read_dictionary
@@ -54,6 +55,9 @@ class Part:
         self.kept = first_occurrences(fingerprints) | (rules is None)
         self.row_counts["kept"] = int(self.kept.sum())
         self.row_counts[Reason.DUPLICATE.value] = int((~self.kept).sum())
+        if not self.kept.any():
+            why = ", ".join(f"{n} {reason}" for reason, n in (+self.row_counts).items())
+            raise UserError(f"no line of {self.name} is left after cleaning ({why or 'no text'})")
 
     def lines(self, lang: str) -> Iterator[bytes]:
         """The kept lines, as units separated by spaces."""

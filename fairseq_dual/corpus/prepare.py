@@ -19,9 +19,9 @@ from fairseq_dual.corpus.part import Part
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Langs, Row, prefix_of_leg, read_monolingual, read_pairs
 from fairseq_dual.direction import Loop
-from fairseq_dual.errors import UserError
 from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.text.languages import language
+from fairseq_dual.text.lines import write_lines
 from fairseq_dual.text.segmenter import dictionary_path, subword_model_path
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import (
@@ -61,12 +61,10 @@ def prepare(corpus: Corpus, out: Path) -> Report:
         ProcessPoolExecutor(CORES) as pool,
     ):
         training, held_out = _read(corpus, pool, folder, Path(scratch), report)
-        _learn_vocabularies(corpus, pool, folder, training)
+        learn_vocabularies(corpus, pool, folder, training, report)
         write_manifest(folder, segmenters={lang: corpus.segmenter(lang) for lang in corpus.langs})
         for lang in corpus.langs:
             _binarize(pool, folder, lang, training + held_out)
-            size = len(read_dictionary(dictionary_path(folder, lang)))
-            report.vocabularies[lang] = f"{corpus.segmenter(lang)}, {size:,} symbols"
         (folder / "report.txt").write_text(f"{report}\n", encoding="utf-8")
     return report
 
@@ -80,9 +78,6 @@ def _read(
     def read(name: str, langs: tuple[str, ...], rows: Iterable[Row], rules: Rules | None) -> Part:
         part = Part(name, langs, scratch, report)
         part.read(pool, rows, rules, cuts_words)
-        if not part.kept.any():
-            counts = ", ".join(f"{n} {reason}" for reason, n in (+part.row_counts).items())
-            raise UserError(f"no line of {name} is left after cleaning ({counts or 'no text'})")
         return part
 
     # Everything is opened first, so that a wrong name does not wait for the long work.
@@ -119,10 +114,12 @@ def _keep_references(folder: Path, split: str, langs: Langs, rows: list[Row]) ->
     for side, lang in enumerate(langs):
         for number, lines in enumerate(zip(*(row[side] for row in rows), strict=True), 1):
             name = f"{split}.{lang}" + (f".{number}" if number > 1 else "")
-            (folder / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
+            write_lines(folder / name, lines)
 
 
-def _learn_vocabularies(corpus: Corpus, pool: Executor, folder: Path, parts: list[Part]) -> None:
+def learn_vocabularies(
+    corpus: Corpus, pool: Executor, folder: Path, parts: list[Part], report: Report
+) -> None:
     shares_subwords = corpus.joined and len(set(map(corpus.segmenter, corpus.langs))) == 1
     groups: list[tuple[str, ...]] = [corpus.langs] if shares_subwords else list(zip(corpus.langs))
     jobs = []
@@ -137,6 +134,8 @@ def _learn_vocabularies(corpus: Corpus, pool: Executor, folder: Path, parts: lis
         for lang in group:
             subword_model_path(folder, lang).write_bytes(model)
             write_dictionary(dictionary_path(folder, lang), union if corpus.joined else symbols)
+            size = len(read_dictionary(dictionary_path(folder, lang)))
+            report.vocabularies[lang] = f"{corpus.segmenter(lang)}, {size:,} symbols"
 
 
 def _learn(

@@ -20,10 +20,10 @@ _LINES_CHECKED = 1000
 
 
 def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
-    sides = [_find(f"{prefix}.{lang}", ".xml") for lang in langs]
+    sides = [find(f"{prefix}.{lang}", ".xml") for lang in langs]
     if all(sides):
         rows, names = align([Document(side) for side in sides]), list(map(str, sides))
-    elif not any(sides) and (table := _find(prefix, ".tsv")):
+    elif not any(sides) and (table := find(prefix, ".tsv")):
         rows, names = read_table(table, langs), [f"{table}, column {n}" for n in (1, 2)]
     else:
         raise UserError(
@@ -41,7 +41,7 @@ def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
 def prefix_of_leg(prefix: str, leg: Direction) -> str:
     """In a loop, two neighbours have files of their own, or one corpus is aligned in all."""
     for named in (f"{prefix}.{leg}", f"{prefix}.{leg.reverse}"):
-        if _find(named, ".tsv") or any(_find(f"{named}.{lang}", ".xml") for lang in leg):
+        if find(named, ".tsv") or any(find(f"{named}.{lang}", ".xml") for lang in leg):
             return named
     return prefix
 
@@ -50,7 +50,7 @@ def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[
     """The rows of each language that has a file."""
     found: dict[str, Iterator[Row]] = {}
     for lang in langs:
-        if path := _find(f"{prefix}.{lang}", ".xml"):
+        if path := find(f"{prefix}.{lang}", ".xml"):
             lines = iter(Document(path))
             head = list(islice(lines, _LINES_CHECKED))
             for other in langs:
@@ -62,7 +62,7 @@ def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[
     return found
 
 
-def _find(name: str, suffix: str) -> Path | None:
+def find(name: str, suffix: str) -> Path | None:
     paths = (Path(name + end) for end in ("", ".gz", suffix, suffix + ".gz"))
     return next((path for path in paths if path.is_file()), None)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_dual.text.vocabulary import EOS, PAD
@@ -47,6 +47,17 @@ class Sentences:
         """The source side of a fairseq batch, which may be padded on the left."""
         tokens = batch["net_input"]["src_tokens"]
         return cls(_move_to_front(tokens, tokens != PAD), batch.get("src_ntokens"))
+
+    @classmethod
+    def closed_up(cls, tokens: Tensor) -> "Sentences":
+        """From tokens [N, T] with PAD anywhere."""
+        kept = tokens != PAD
+        return cls(_move_to_front(tokens, kept)[:, : int(kept.sum(dim=1).max())])
+
+    @classmethod
+    def stacked(cls, batches: list["Sentences"]) -> "Sentences":
+        columns = pad_sequence([batch.tokens.T for batch in batches], padding_value=PAD)
+        return cls(columns.flatten(1).T.contiguous(), sum(batch.count for batch in batches))
 
     @classmethod
     def targets_of(cls, batch: dict[str, Any]) -> "Sentences":
@@ -91,6 +102,14 @@ class Sentences:
         computed = self.mask & is_owner.flatten(0, 1)
         own = _packing(computed, int(computed.sum()))
         return Packing(own.cells, own.rows.view_as(owners).gather(1, owners).flatten(0, 1))
+
+    def embedded(self, table: nn.Embedding) -> Tensor:
+        """[M, D], in the rows of `packing`."""
+        return table(self.packing.pack(self.tokens))
+
+    def after(self, prefix: Tensor) -> "Sentences":
+        """With the tokens [N, P] in front."""
+        return Sentences(torch.cat([prefix, self.tokens], dim=1), self.count + prefix.numel())
 
     def to(self, device: torch.device) -> "Sentences":
         return Sentences(self.tokens.to(device), self.known_count, self.group)

@@ -1,7 +1,6 @@
 """A self-contained model folder: translators, dictionaries, segmenters and a tuned reranker."""
 
 import logging
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from fairseq_dual.inference.stock_checkpoint import write_stock_checkpoint
 from fairseq_dual.inference.trained import Trained
 from fairseq_dual.models.language_model import LanguageModel, language_model_path
 from fairseq_dual.search.types import SearchOptions
-from fairseq_dual.text.segmenter import dictionary_path, segmenter_names, subword_model_path
+from fairseq_dual.text.segmenter import copy_segmenters
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +38,8 @@ def export(
     `lm_paths` are for the source and the target; by default, those of the dual run.
     """
     data = trained.data
-    segmenters = segmenter_names(data.path)
     with new_folder(out) as folder:
-        for lang in data.dictionaries:
-            for path in (dictionary_path, subword_model_path) if segmenters else (dictionary_path,):
-                shutil.copyfile(path(data.path, lang), path(folder, lang))
+        segmenters = copy_segmenters(data.path, folder, data.dictionaries)
         judges = _language_models(trained, lm_paths)
         for lang, judge in judges.items():
             task = {"_name": "language_modeling", "sample_break_mode": "eos", "data": "."}

@@ -24,9 +24,7 @@ class Trained:
         for count, path in enumerate(paths[1:], 2):
             for direction, checkpoint in checkpoints_by_direction(path, list(self.first)).items():
                 weights = checkpoint.translator_weights(direction, self.data)
-                _require_alike(means[direction], weights, checkpoint, self.first[direction])
-                for name, mean in means[direction].items():
-                    means[direction][name] = mean.float().lerp(weights[name].float(), 1 / count)
+                add_to_mean(means[direction], weights, count, checkpoint, self.first[direction])
         self.translators: dict[Direction, Module] = {}
         for direction, first in self.first.items():
             source, target = (self.data.dictionaries[lang] for lang in direction)
@@ -34,12 +32,15 @@ class Trained:
             first.weights = {}  # only its options are needed from here on
 
 
-def _require_alike(
-    mean: Weights, weights: Weights, checkpoint: Checkpoint, first: Checkpoint
+def add_to_mean(
+    mean: Weights, weights: Weights, count: int, checkpoint: Checkpoint, first: Checkpoint
 ) -> None:
+    """The checkpoint's `weights` are the last of so many."""
     shapes = [{name: x.shape for name, x in w.items()} for w in (mean, weights)]
     require(
         shapes[0] == shapes[1],
         f"{checkpoint.path} has another architecture than {first.path}, so they can't be averaged",
     )
     checkpoint.require_options(Namespace(**first.model_options))
+    for name, x in mean.items():
+        mean[name] = x.float().lerp(weights[name].float(), 1 / count)

@@ -39,12 +39,12 @@ def score(
     if bos is None and transformer.is_plain_transformer(model):
         encoded = None if source is None else transformer.encode(model.encoder, source)
         states = transformer.decode(decoder, target, source, encoded)
-        return _score_states(states, decoder.output_projection.weight, None, target)
+        return score_states(states, decoder.output_projection.weight, None, target)
 
     if isinstance(decoder, TwoWayDecoder):
         alone = Sentences(target.tokens, target.count)  # read backward, no prefix is shared
         a, b = (
-            _score_states(alone.packing.pack(states), decoder.embed_tokens.weight, None, alone)
+            score_states(alone.packing.pack(states), decoder.embed_tokens.weight, None, alone)
             for states in decoder.states(alone.shifted)
         )
         return Scores((a.log_probs + b.log_probs) / 2, (a.uniform + b.uniform) / 2, a.vocabulary)
@@ -61,7 +61,7 @@ def score(
         states = decoder.extract_features(inputs, **context)[0][:, skipped:]
         output = decoder.embed_tokens if decoder.share_input_output_embed else decoder.fc_out
         bias = getattr(output, "bias", None)
-        return _score_states(target.prefix_packing.pack(states), output.weight, bias, target)
+        return score_states(target.prefix_packing.pack(states), output.weight, bias, target)
 
     log_probs = model.get_normalized_probs(decoder(inputs, **context), log_probs=True)
     log_probs = log_probs[:, skipped:].float()
@@ -69,7 +69,7 @@ def score(
     return _sum_tokens(chosen, log_probs.mean(dim=2), target, log_probs.size(2))
 
 
-def _score_states(states: Tensor, weight: Tensor, bias: Tensor | None, target: Sentences) -> Scores:
+def score_states(states: Tensor, weight: Tensor, bias: Tensor | None, target: Sentences) -> Scores:
     """Hypotheses that share a row may go on differently, so it scores all its group's tokens."""
     packing, group = target.prefix_packing, target.group
     siblings = target.tokens.unflatten(0, (-1, group)).mT.repeat_interleave(group, dim=0)

@@ -57,7 +57,7 @@ def is_plain_transformer(model: Module) -> bool:
 def encode(encoder: Module, source: Sentences) -> Tensor:
     """The encoder's states [M, D], in the rows of `source.packing`."""
     packing = source.packing
-    x = embed(encoder, packing.pack(source.tokens), packing.positions)
+    x = at_positions(encoder, source.embedded(encoder.embed_tokens), packing.positions)
     return run_layers(encoder, x, partial(_attend_within, packing, source.mask[:, None, None]))
 
 
@@ -77,7 +77,11 @@ def decode(decoder: Module, target: Sentences, source: Sentences | None, states:
 
 
 def embed(stack: Module, tokens: Tensor, positions: Tensor) -> Tensor:
-    x = stack.embed_scale * stack.embed_tokens(tokens)
+    return at_positions(stack, stack.embed_tokens(tokens), positions)
+
+
+def at_positions(stack: Module, vectors: Tensor, positions: Tensor) -> Tensor:
+    x = stack.embed_scale * vectors
     if stack.embed_positions is not None:
         x = x + F.embedding(positions + PAD + 1, _position_table(stack.embed_positions, x))
     if stack.layernorm_embedding is not None:
@@ -107,17 +111,31 @@ def attend(
     attention: Module, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None
 ) -> Tensor:
     """Queries [B, Q, D] over keys [B, S, D]; `visible` is [B, 1, Q or 1, S], or None for causal."""
-    # On a CPU, torch's attention is several times slower in half precision than in fp32.
-    dtype, cpu = queries.dtype, queries.device.type == "cpu"
-    queries, keys, values = (
-        (x.float() if cpu else x).unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
-        for x in (queries, keys, values)
-    )
+    heads = (split_heads(attention, x) for x in (queries, keys, values))
+    attended = attend_by_heads(attention, *heads, visible=visible, causal=visible is None)
+    return attended.transpose(1, 2).flatten(2).to(queries.dtype)
+
+
+def split_heads(attention: Module, x: Tensor) -> Tensor:
+    """[B, S, D] to [B, H, S, D / H]"""
+    return attention_precision(x).unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
+
+
+def attention_precision(x: Tensor) -> Tensor:
+    """On a CPU, torch's attention is several times slower in half precision than in fp32."""
+    return x.float() if x.is_cpu else x
+
+
+def attend_by_heads(
+    attention: Module, *heads: Tensor, visible: Tensor | None = None, causal: bool = False
+) -> Tensor:
+    """`heads` are the queries, keys and values."""
     rate = attention.dropout_module.p if attention.training else 0.0
-    with torch.autocast("cpu", enabled=False) if dtype != queries.dtype else nullcontext():
-        causal = visible is None
-        heads = F.scaled_dot_product_attention(queries, keys, values, visible, rate, causal)
-    return heads.transpose(1, 2).flatten(2).to(dtype)
+    queries, keys, values = heads
+    with (
+        torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext()
+    ):
+        return F.scaled_dot_product_attention(queries, keys, values, visible, rate, causal)
 
 
 def _attend_within(

@@ -29,7 +29,20 @@ def direction_prefix(direction: Direction | str) -> str:
     return f"translators.{direction}."
 
 
-class Translators(BaseFairseqModel):
+class Team(BaseFairseqModel):
+    """Several models in one checkpoint."""
+
+    def forward(self, unused: object) -> Tensor:
+        """A zero that depends on every weight.
+
+        Losses come from the members themselves, in several backward passes. One more,
+        from this value through the distributed wrapper, makes every rank share its gradients.
+        On a GPU that wrapper can't pass on a call with no arguments.
+        """
+        return torch.cat([p.flatten()[:0] for p in self.parameters() if p.requires_grad]).sum()
+
+
+class Translators(Team):
     def __init__(
         self, translators: dict[Direction, Module], dictionaries: dict[str, Dictionary]
     ) -> None:
@@ -43,15 +56,6 @@ class Translators(BaseFairseqModel):
 
     def of(self, direction: Direction) -> Module:
         return self.translators[str(direction)]
-
-    def forward(self, unused: object) -> Tensor:
-        """A zero that depends on every weight.
-
-        Losses come from the translators themselves, in several backward passes. One more,
-        from this value through the distributed wrapper, makes every rank share its gradients.
-        On a GPU that wrapper can't pass on a call with no arguments.
-        """
-        return torch.cat([p.flatten()[:0] for p in self.parameters() if p.requires_grad]).sum()
 
     def max_positions(self) -> tuple[int, int]:
         """In a round trip every sentence is both a source and a target."""

@@ -1,12 +1,15 @@
 """Which search serves a model and its options, and ours behind fairseq's generator interface."""
 
 import math
+from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
 import torch
+from fairseq.data import Dictionary
 from fairseq.dataclass.configs import GenerationConfig
+from fairseq.tasks import FairseqTask
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.transformer import Module, is_plain_transformer
@@ -90,6 +93,19 @@ class Generator:
                 zip(found.lengths.tolist(), scores.tolist(), strict=True)
             )
         ]
+
+
+def build_generator(
+    dictionary: Dictionary, models: list[Module], args: Any, cuda_graphs: bool, **kwargs: Any
+) -> Any:
+    """Ours if it covers all that was asked for, or else fairseq's."""
+    extras = kwargs.pop("extra_gen_cls_kwargs", None) or {}
+    if not (any(kwargs.values()) or any(extras.values())) and (
+        ours := Generator.build(models, args, cuda_graphs)
+    ):
+        return ours
+    task = Namespace(source_dictionary=dictionary, target_dictionary=dictionary)
+    return FairseqTask.build_generator(task, models, args, extra_gen_cls_kwargs=extras, **kwargs)
 
 
 def _is_covered(model: Module, options: SearchOptions) -> bool:

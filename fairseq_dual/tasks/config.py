@@ -17,31 +17,13 @@ _ANNEAL_EPOCHS = 20
 
 
 @dataclass
-class DualTranslationConfig(FairseqDataclass):
+class TaskConfig(FairseqDataclass):
+    """What style transfer has too."""
+
     data: Optional[str] = option(None, "the data folder")
     source_lang: Optional[str] = option(None, "source language", argparse_alias="-s")
     target_lang: Optional[str] = option(None, "target language", argparse_alias="-t")
-    via: Optional[str] = option(None, "further languages, for a loop from -t back to -s")
-    max_source_positions: int = option(1024, "most tokens in a source")
-    max_target_positions: int = option(1024, "most tokens in a target")
-    warm_start: Optional[str] = option(
-        None, "a checkpoint of this task, or two translation checkpoints: -s to -t, then back"
-    )
-
-    pseudo_data: Optional[str] = option(None, "a folder of back-translated pairs")
-    pseudo_share: Optional[float] = option(None, f"their share in epoch 1 ({_PSEUDO_SHARE})")
-    anneal_step: Optional[float] = option(None, "how far the share falls after each epoch")
-    anneal_epochs: Optional[int] = option(None, f"or: epochs until it is 0 ({_ANNEAL_EPOCHS})")
-
-    eval_bleu: bool = option(False, "report BLEU in validation, which is the default")
-    no_eval_bleu: bool = option(False, "report only the loss in validation")
     eval_beam: int = option(4, "beam size for validation BLEU")
-    eval_bleu_remove_bpe: Optional[str] = option(
-        None,
-        "how to join subwords that `prepare` did not make; default: by the dictionary's markers",
-        argparse_const="@@ ",
-    )
-
     bf16_autocast: bool = option(False, "compute in bfloat16, on a GPU or CPU that has it")
     no_cuda_graphs: bool = option(False, "search without replaying CUDA graphs")
 
@@ -59,6 +41,29 @@ class DualTranslationConfig(FairseqDataclass):
     save_dir: str = II("checkpoint.save_dir")
     best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
     maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
+
+
+@dataclass
+class DualTranslationConfig(TaskConfig):
+    via: Optional[str] = option(None, "further languages, for a loop from -t back to -s")
+    max_source_positions: int = option(1024, "most tokens in a source")
+    max_target_positions: int = option(1024, "most tokens in a target")
+    warm_start: Optional[str] = option(
+        None, "a checkpoint of this task, or two translation checkpoints: -s to -t, then back"
+    )
+
+    pseudo_data: Optional[str] = option(None, "a folder of back-translated pairs")
+    pseudo_share: Optional[float] = option(None, f"their share in epoch 1 ({_PSEUDO_SHARE})")
+    anneal_step: Optional[float] = option(None, "how far the share falls after each epoch")
+    anneal_epochs: Optional[int] = option(None, f"or: epochs until it is 0 ({_ANNEAL_EPOCHS})")
+
+    eval_bleu: bool = option(False, "report BLEU in validation, which is the default")
+    no_eval_bleu: bool = option(False, "report only the loss in validation")
+    eval_bleu_remove_bpe: Optional[str] = option(
+        None,
+        "how to join subwords that `prepare` did not make; default: by the dictionary's markers",
+        argparse_const="@@ ",
+    )
 
 
 def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
@@ -82,23 +87,28 @@ def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
             "--best-checkpoint-metric bleu would keep the worst checkpoint: "
             "add --maximize-best-checkpoint-metric",
         )
-    require(cfg.eval_beam >= 1, "--eval-beam must be at least 1")
     require(
         not (cfg.no_eval_bleu and (cfg.eval_bleu or cfg.eval_bleu_remove_bpe)),
         "--eval-bleu and --eval-bleu-remove-bpe have no effect with --no-eval-bleu",
     )
     require(
-        not (run.dataset.disable_validation and run.checkpoint.patience > 0),
-        "--patience has no effect with --disable-validation",
-    )
-    require(
         not (cfg.warm_start and run.checkpoint.finetune_from_model),
         "--finetune-from-model would replace the weights of --warm-start: give one of them",
+    )
+    check_run(cfg)
+
+
+def check_run(cfg: TaskConfig) -> None:
+    run = run_of(cfg)
+    require(cfg.eval_beam >= 1, "--eval-beam must be at least 1")
+    require(
+        not (run.dataset.disable_validation and run.checkpoint.patience > 0),
+        "--patience has no effect with --disable-validation",
     )
     require(not run.common.bf16, "fairseq's --bf16 is for TPUs: give --bf16-autocast")
     require(
         str(run.distributed_training.ddp_backend) != "fully_sharded",
-        "--ddp-backend fully_sharded can't hold these translators: give pytorch_ddp or legacy_ddp",
+        "--ddp-backend fully_sharded can't hold these models: give pytorch_ddp or legacy_ddp",
     )
     require(
         not (cfg.bf16_autocast and (cfg.fp16 or cfg.amp)),

@@ -10,7 +10,6 @@ from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEn
 from fairseq.data import Dictionary, LanguagePairDataset, data_utils
 from fairseq.logging import metrics
 from fairseq.tasks import FairseqTask, register_task
-from fairseq.utils import apply_to_sample
 
 from fairseq_dual.criterions.config import check_game
 from fairseq_dual.criterions.dual_reinforce import DualReinforce
@@ -22,12 +21,12 @@ from fairseq_dual.data.training import ZippedStreams
 from fairseq_dual.direction import Direction, Loop
 from fairseq_dual.errors import require
 from fairseq_dual.models.translators import Translators
-from fairseq_dual.search.choice import Generator, Searches
+from fairseq_dual.search.choice import Searches, build_generator
 from fairseq_dual.tasks import logs
 from fairseq_dual.tasks.config import DualTranslationConfig, check_training
 from fairseq_dual.tasks.progress import Progress, checkpoint_to_resume
 from fairseq_dual.tasks.training_set import build_training_set, warn_if_unfinished
-from fairseq_dual.tasks.update import Terms, Update, autocast
+from fairseq_dual.tasks.update import Terms, Update, autocast, stand_in
 from fairseq_dual.tasks.validation import BleuCounter, require_validatable, reversed_batch
 from fairseq_dual.tasks.warm_start import starting_point, take_weights
 
@@ -157,9 +156,7 @@ class DualTranslationTask(FairseqTask):
         model.train()
         model.set_num_updates(update_num)
         if ignore_grad:
-            # fairseq's stand-in for an empty shard may be a batch of the valid set.
-            rows, device = self.dataset(self.cfg.train_subset), next(model.parameters()).device
-            sample = apply_to_sample(lambda x: x.to(device), rows.collater([rows[0]]))
+            sample = stand_in(self.dataset(self.cfg.train_subset), model)
         terms = self._terms(sample, model, criterion, update_num)
         return self.update(terms, model, optimizer, ignore_grad)
 
@@ -211,12 +208,9 @@ class DualTranslationTask(FairseqTask):
 
     def build_generator(self, models: list[Translators], args: Any, **kwargs: Any) -> Any:
         translators = [model.of(self.direction) for model in models]
-        extras = kwargs.pop("extra_gen_cls_kwargs", None) or {}
-        if not (any(kwargs.values()) or any(extras.values())) and (
-            ours := Generator.build(translators, args, not self.cfg.no_cuda_graphs)
-        ):
-            return ours
-        return super().build_generator(translators, args, extra_gen_cls_kwargs=extras, **kwargs)
+        return build_generator(
+            self.target_dictionary, translators, args, not self.cfg.no_cuda_graphs, **kwargs
+        )
 
     def inference_step(
         self, generator: Any, models: list[Translators], sample: Batch, *args: Any, **kwargs: Any

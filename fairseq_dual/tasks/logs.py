@@ -12,6 +12,7 @@ from fairseq_dual.direction import Direction
 from fairseq_dual.evaluation.metrics import BLEU_STATISTICS, bleu_from_statistics
 
 Log = dict[str, Any]
+Member = Direction | str  # of a team: a translator, or a model by its name
 
 MIX = ("real_pairs", "pseudo_pairs")
 _REWARDS = ("r1", "r2", "reward")
@@ -20,9 +21,9 @@ SUPERVISED_KEYS = ("loss", "nll_loss", "sample_size", "ntokens", "nsentences", *
 GAME_KEYS = (*SUPERVISED_KEYS, "hypotheses", *_PER_HYPOTHESIS)
 
 
-def add(log: Log, direction: Direction, values: Log) -> None:
+def add(log: Log, member: Member, values: Log) -> None:
     for name, value in values.items():
-        key = f"{direction}/{name}"
+        key = f"{member}/{name}"
         log[key] = log[key] + value if key in log else value
 
 

@@ -12,13 +12,13 @@ from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.models.checkpoints import Checkpoint
 from fairseq_dual.tasks import logs
-from fairseq_dual.tasks.config import DualTranslationConfig
+from fairseq_dual.tasks.config import TaskConfig
 from fairseq_dual.tasks.watch import Watch
 
 logger = logging.getLogger(__name__)
 
 
-def checkpoint_to_resume(cfg: DualTranslationConfig) -> Checkpoint | None:
+def checkpoint_to_resume(cfg: TaskConfig) -> Checkpoint | None:
     """The one that fairseq will go on from, as it chooses it."""
     saving = run_of(cfg).checkpoint
     path = Path(saving.restore_file)
@@ -32,7 +32,7 @@ def checkpoint_to_resume(cfg: DualTranslationConfig) -> Checkpoint | None:
 
 
 class Progress:
-    def __init__(self, cfg: DualTranslationConfig, data: DataFolder) -> None:
+    def __init__(self, cfg: TaskConfig, data: DataFolder) -> None:
         self.run, self.data = run_of(cfg), data
         self.watch, self.updates = Watch(), 0
         self.stop_reward: float | None = None

@@ -1,22 +1,24 @@
 """One batch's backward passes, on one rank or many."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import torch
+from fairseq.data import FairseqDataset
 from fairseq.optim import FairseqOptimizer
 from fairseq.optim.amp_optimizer import AMPOptimizer
+from fairseq.utils import apply_to_sample
 
 from fairseq_dual.criterions.supervised import Term
-from fairseq_dual.direction import Direction
 from fairseq_dual.models.transformer import Module
-from fairseq_dual.models.translators import Translators
+from fairseq_dual.models.translators import Team
 from fairseq_dual.tasks import logs
 
 logger = logging.getLogger(__name__)
 
-Terms = Iterator[tuple[Direction, Term]]
+Terms = Iterator[tuple[logs.Member, Term]]
 
 
 def autocast(model: Module, bf16: bool, amp: bool = False) -> torch.autocast:
@@ -24,17 +26,23 @@ def autocast(model: Module, bf16: bool, amp: bool = False) -> torch.autocast:
     return torch.autocast(device, torch.float16 if amp else torch.bfloat16, enabled=amp or bf16)
 
 
+def stand_in(rows: FairseqDataset, model: Module) -> dict[str, Any]:
+    """A batch for an empty shard. fairseq's own may be one of the valid set."""
+    device = next(model.parameters()).device
+    return apply_to_sample(lambda x: x.to(device), rows.collater([rows[0]]))
+
+
 class Update:
     """Ranks sum their logs key by key, so each step's log starts as the last one's, at zero."""
 
-    def __init__(self, directions: list[Direction], keys: tuple[str, ...], bf16: bool) -> None:
-        self.blank: logs.Log = {f"{d}/{key}": 0 for d in sorted(directions) for key in keys}
+    def __init__(self, members: Iterable[logs.Member], keys: tuple[str, ...], bf16: bool) -> None:
+        self.blank: logs.Log = {f"{name}/{key}": 0 for name in sorted(members) for key in keys}
         self.bf16 = bf16
 
     def __call__(
         self, terms: Terms, model: Module, optimizer: FairseqOptimizer, ignore_grad: bool
     ) -> Term:
-        alone = isinstance(model, Translators)  # or else it is in a distributed wrapper
+        alone = isinstance(model, Team)  # or else it is in a distributed wrapper
         precision = partial(autocast, model, self.bf16, isinstance(optimizer, AMPOptimizer))
         try:
             loss, size, log = self._descend(terms, precision, optimizer, ignore_grad)
@@ -68,11 +76,11 @@ class Update:
             with precision():
                 if (term := next(terms, None)) is None:
                     break
-            direction, (loss, size, values) = term
+            member, (loss, size, values) = term
             if loss.requires_grad:
                 optimizer.backward(loss * 0 if ignore_grad else loss)
             total, sample_size = total + loss.detach(), sample_size + size
-            logs.add(log, direction, values)
+            logs.add(log, member, values)
         self.blank = dict.fromkeys(log, 0)
         return total, sample_size, log
 

@@ -14,10 +14,10 @@ from fairseq_dual.evaluation.metrics import BLEU_STATISTICS, bleu_statistics
 from fairseq_dual.models.transformer import Module
 from fairseq_dual.search.choice import Searches
 from fairseq_dual.search.types import SearchOptions
-from fairseq_dual.tasks.config import DualTranslationConfig
+from fairseq_dual.tasks.config import DualTranslationConfig, TaskConfig
 
 
-def require_validatable(cfg: DualTranslationConfig, split: str, pairs: Pairs, limit: int) -> None:
+def require_validatable(cfg: TaskConfig, split: str, pairs: Pairs, limit: int) -> None:
     """Some builds of fairseq find a pair too long only at the first validation, hours in."""
     lengths = np.maximum(pairs[0].sizes, pairs[1].sizes)
     if run_of(cfg).dataset.skip_invalid_size_inputs_valid_test:

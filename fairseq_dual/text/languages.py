@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import regex
+
 
 @dataclass(frozen=True)
 class Language:
@@ -24,3 +26,11 @@ _LANGUAGES = {
 def language(code: str) -> Language:
     """The defaults for a code such as `zh`, `zh_CN` or `zh-Hans`."""
     return _LANGUAGES.get(code.replace("-", "_").split("_")[0].lower(), Language())
+
+
+def language_by_script(text: str) -> str:
+    """The first code whose scripts cover most of the text, if over a fifth; or else "und"."""
+    letters = {"und": sum(map(str.isalpha, text)) // 5}
+    for code, about in _LANGUAGES.items():
+        letters[code] = sum(len(regex.findall(rf"\p{{{name}}}", text)) for name in about.scripts)
+    return max(letters, key=letters.__getitem__)

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -30,6 +30,11 @@ def name_of(path: Path | None) -> str:
 def read_lines(path: Path | None) -> Iterator[str]:
     """The lines of a file, or of standard input for None, without their endings."""
     return chain.from_iterable(read_blocks(path))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
 
 
 def read_blocks(path: Path | None) -> Iterator[list[str]]:

@@ -1,6 +1,8 @@
 """Raw text to a dictionary's symbols and back, with nothing lost."""
 
 import re
+import shutil
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -28,6 +30,15 @@ def subword_model_path(folder: Path, lang: str) -> Path:
 def segmenter_names(folder: Path) -> dict[str, str]:
     """Each language's method; empty if `prepare` did not make the folder."""
     return read_manifest(folder).get("segmenters", {})
+
+
+def copy_segmenters(folder: Path, out: Path, langs: Iterable[str]) -> dict[str, str]:
+    """Copy the dictionaries and any subword models, and return the methods' names."""
+    names = segmenter_names(folder)
+    for lang in langs:
+        for path in (dictionary_path, subword_model_path) if names else (dictionary_path,):
+            shutil.copyfile(path(folder, lang), path(out, lang))
+    return names
 
 
 class Segmenter:

@@ -1,0 +1,92 @@
+"""`--criterion cross_alignment`: reconstruct, and make transfers' states look like real text's."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from fairseq.criterions import register_criterion
+from torch import Tensor
+
+from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.errors import require
+from fairseq_dual.models.scoring import score_states
+from fairseq_dual.models.transformer import Module
+from fairseq_dual.options import option
+from fairseq_dual.style.criterions.turns import Losses, Turns, TurnsConfig
+from fairseq_dual.style.models.cross_alignment import CrossAlignment
+
+_TRUSTED = 1.2  # a discriminator with a higher loss has nothing to teach; chance is 1.39
+
+
+@dataclass
+class CrossAlignmentConfig(TurnsConfig):
+    discriminator_steps: int = option(1, "updates in each of the discriminators' turns")
+    generator_steps: int = option(1, "updates in each of the generator's turns")
+    style_weight: float = option(1.0, "weight of the adversarial loss")
+    gumbel_temperature: float = option(0.1, "how soft the samples of a transfer are")
+
+
+class _States(NamedTuple):
+    """The decoder's, [N, T, H] each."""
+
+    forced: Tensor  # on the text itself
+    free: Tensor  # on its transfer
+
+
+@register_criterion("cross_alignment", dataclass=CrossAlignmentConfig)
+class CrossAlignmentLosses(Turns):
+    arch = CrossAlignment
+
+    def __init__(self, cfg: CrossAlignmentConfig, task: Module) -> None:
+        super().__init__(cfg, task)
+        require(cfg.gumbel_temperature > 0, "--gumbel-temperature must be above 0")
+
+    def warm_up(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+        encoder, decoder = model.generator.encoder, model.generator.decoder
+        first = decoder.first_state(encoder.content(text, styles), styles)
+        return _reconstruction(decoder, decoder.forced(first, text), text)
+
+    def generate(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+        states = self._states(model, text, styles, others)
+        real = _verdicts(model, states.forced.detach(), text, styles)
+        transferred = _verdicts(model, states.free, text, others)
+        trusted = _mistakes(real, transferred).mean() < _TRUSTED
+        return _reconstruction(model.generator.decoder, states.forced, text) | {
+            "style": (self.cfg.style_weight, -F.logsigmoid(transferred) * trusted)
+        }
+
+    def judge(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+        with torch.no_grad():
+            states = self._states(model, text, styles, others)
+        real = _verdicts(model, states.forced, text, styles)
+        return {
+            "discriminator": (1.0, _mistakes(real, _verdicts(model, states.free, text, others)))
+        }
+
+    def _states(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> _States:
+        decoder, content = model.generator.decoder, model.generator.encoder.content(text, styles)
+        own, other = (decoder.first_state(content, s) for s in (styles, others))
+        options = text.tokens.size(1), self.cfg.soft_symbols, self.cfg.gumbel_temperature
+        return _States(decoder.forced(own, text), decoder.free(other, *options))
+
+
+def _reconstruction(decoder: Module, states: Tensor, text: Sentences) -> Losses:
+    outputs = decoder.output(text.packing.pack(states))
+    return {
+        "self": (1.0, -score_states(outputs, decoder.embed_tokens.weight, None, text).log_probs)
+    }
+
+
+def _verdicts(model: Module, states: Tensor, text: Sentences, styles: Tensor) -> Tensor:
+    """Each row's logit of being real, from its style's discriminator."""
+    states = states * text.mask[..., None]
+    logits = torch.zeros(len(text), device=styles.device)
+    for style, discriminator in enumerate(model.discriminator):
+        rows = (styles == style).nonzero()[:, 0]
+        logits = logits.index_put((rows,), discriminator(states[rows]))
+    return logits
+
+
+def _mistakes(real: Tensor, transferred: Tensor) -> Tensor:
+    return -F.logsigmoid(real) - F.logsigmoid(-transferred)

@@ -1,0 +1,1 @@
+"""The two architectures, and the soft decoding that they learn through."""

@@ -1,0 +1,104 @@
+"""Unaligned files, one for each style, to a data folder with one vocabulary."""
+
+import glob
+import shutil
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairseq_dual.corpus.binary import concatenate, dataset_prefix
+from fairseq_dual.corpus.cleaning import fingerprint
+from fairseq_dual.corpus.parallel import CORES
+from fairseq_dual.corpus.part import Part
+from fairseq_dual.corpus.prepare import Corpus, learn_vocabularies
+from fairseq_dual.corpus.report import Report
+from fairseq_dual.corpus.sources import find
+from fairseq_dual.errors import UserError
+from fairseq_dual.folders import new_folder, write_manifest
+from fairseq_dual.style.names import Styles, directions, spellings
+from fairseq_dual.text.documents import Document, align
+from fairseq_dual.text.languages import language, language_by_script
+from fairseq_dual.text.lines import write_lines
+from fairseq_dual.text.segmenter import dictionary_path
+from fairseq_dual.text.subwords import METHODS
+from fairseq_dual.text.vocabulary import read_dictionary
+
+Files = dict[tuple[str, str], Path]  # by split and style
+
+
+def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
+    """The corpus's `langs` are the styles, and `lang` is the language of them all."""
+    styles, report = corpus.langs, Report()
+    prefixes = {"train": corpus.train, "valid": corpus.valid, "test": corpus.test}
+    files = {(split, s): _file(p, s) for split, p in prefixes.items() if p for s in styles}
+    opening = (islice(Document(files["train", style]), 1000) for style in styles)
+    lang = lang or language_by_script("".join(chain(*opening)))
+    segmenters = corpus.segmenters or dict.fromkeys(styles, language(lang).segmenter)
+    corpus = replace(corpus, segmenters=segmenters, joined=True)
+    with (
+        new_folder(out) as folder,
+        TemporaryDirectory(dir=folder) as scratch,
+        ProcessPoolExecutor(CORES) as pool,
+    ):
+        for split in ("valid", "test") if corpus.test else ("valid",):
+            _keep_text(folder / "text", split, str(prefixes[split]), styles)
+        parts = _read(corpus, files, pool, Path(scratch), report)
+        training = [part for part in parts if part.split == "train"]
+        learn_vocabularies(corpus, pool, folder, training, report)
+        write_manifest(folder, segmenters=segmenters, styles=styles, language=lang)
+        for part in parts:
+            part.binarize(pool, folder, part.langs[0], _prefix(folder, part.split, part.langs[0]))
+        _write_language_model_data(folder, styles)
+        (folder / "report.txt").write_text(f"{report}\n", encoding="utf-8")
+    return report
+
+
+def _file(prefix: str, style: str) -> Path:
+    if path := find(f"{prefix}.{style}", ".xml"):
+        return path
+    raise UserError(f"found no {prefix}.{style}: each style needs a file of its own")
+
+
+def _prefix(folder: Path, split: str, style: str) -> Path:
+    return dataset_prefix(folder, split, style, None, style)
+
+
+def _keep_text(folder: Path, split: str, prefix: str, styles: Styles) -> None:
+    """Plain copies to rewrite and score: test.neg, and references as test.neg-pos.ref0 and on."""
+    folder.mkdir(exist_ok=True)
+    for direction in directions(styles):
+        names = (f"{prefix}.{name}.ref" for name in spellings(direction, styles, direction.source))
+        references = sorted(Path(p) for name in names for p in glob.glob(f"{glob.escape(name)}*"))  # noqa: PTH207
+        rows = align([Document(path) for path in (_file(prefix, direction.source), *references)])
+        columns = zip(*(chain(*row) for row in rows), strict=True)
+        write_lines(folder / f"{split}.{direction.source}", next(columns, ()))
+        for number, lines in enumerate(columns):
+            write_lines(folder / f"{split}.{direction}.ref{number}", lines)
+
+
+def _read(
+    corpus: Corpus, files: Files, pool: Executor, scratch: Path, report: Report
+) -> list[Part]:
+    """Training text is cleaned; valid and test lose nothing."""
+    kept = (scratch.parent / "text").iterdir()
+    held_out = {fingerprint(line) for path in kept for line in Document(path)}
+    rules = replace(corpus.rules, held_out=held_out)
+    parts = []
+    for split, style in files:
+        path = files[split, style] if split == "train" else scratch.parent / f"text/{split}.{style}"
+        rows = (([line],) for line in Document(path))
+        cuts_words = {style: METHODS[corpus.segmenter(style)].cuts_words}
+        parts.append(Part(f"{split}.{style}", (style,), scratch, report))
+        parts[-1].read(pool, rows, rules if split == "train" else None, cuts_words)
+    return parts
+
+
+def _write_language_model_data(folder: Path, styles: Styles) -> None:
+    """All styles together, so that perplexity judges fluency and not style."""
+    (folder / "lm").mkdir()
+    dictionary = shutil.copyfile(dictionary_path(folder, styles[0]), folder / "lm/dict.txt")
+    for split in ("train", "valid"):
+        prefixes = [_prefix(folder, split, style) for style in styles]
+        concatenate(prefixes, folder / "lm" / split, len(read_dictionary(dictionary)))
