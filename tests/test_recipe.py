@@ -6,6 +6,7 @@ from pathlib import Path
 
 import languages
 import pytest
+import styles
 from commands import LSTM, TRANSFORMER
 from sacrebleu import corpus_bleu
 
@@ -13,6 +14,7 @@ from fairseq_dual.report.run import DESCRIPTIONS
 
 BIN = Path(sys.executable).parent
 RECIPES = Path(__file__).parents[1] / "examples/mn-zh"
+ENVIRONMENT = os.environ | {"VENV": "active", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 QUICK = f"""
 source {RECIPES}/small.sh
 translator="{TRANSFORMER} --num-workers 0 --distributed-world-size 1"
@@ -28,21 +30,20 @@ pytestmark = pytest.mark.skipif(not (BIN / "fairseq-dual").exists(), reason="nee
 @pytest.fixture
 def recipe(tmp_path):
     corpus = languages.write_corpus(tmp_path, pairs=300, monolingual=100)
-    environment = os.environ | {"VENV": "active", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
     def run(name, flags="", preset=""):
         (tmp_path / "quick.sh").write_text(QUICK + preset)
         flags = f"-s aa -t bb {corpus} --preset {tmp_path}/quick.sh --out {tmp_path}/run {flags}"
         command = [RECIPES / name, *flags.split()]
-        return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
+        return subprocess.run(command, env=ENVIRONMENT, capture_output=True, encoding="utf-8")
 
     return run
 
 
 def table(done):
-    """Each system's BLEU from aa to bb."""
+    """Each system's first figure: BLEU from aa to bb, or style accuracy."""
     assert done.returncode == 0, done.stderr
-    rows = re.findall(r"^\| (\S+) +\| ([\d.]+)", done.stdout, re.MULTILINE)
+    rows = re.findall(r"^\| (\S+) +\| +([\d.]+)", done.stdout, re.MULTILINE)
     return {name: float(bleu) for name, bleu in rows}
 
 
@@ -89,3 +90,18 @@ def test_the_four_segmentations_are_compared(recipe, tmp_path):
     char, word = ((tmp_path / f"run/{x}/data/dict.bb.txt").read_text() for x in ("char", "word"))
     assert "pak " in word
     assert "pak " not in char
+
+
+def test_the_style_recipe_ends_in_a_table(tmp_path):
+    recipe = RECIPES.with_name("style-transfer")
+    (tmp_path / "quick.sh").write_text(
+        f"""source {recipe}/small.sh
+        batches="--batch-size 16 --num-workers 0 --distributed-world-size 1"
+        transformer="--encoder-layers 1 --encoder-embed-dim 32" turns="--pretrain-updates 180"
+        turns_schedule="200 0.01 1" lm_schedule="2 0.01 1"
+        """
+    )
+    flags = f"{styles.write_corpus(tmp_path, ['cold', 'hot'])} --preset {tmp_path}/quick.sh"
+    command = [recipe / "run.sh", *flags.split(), "--out", tmp_path / "run"]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, encoding="utf-8")
+    assert table(done)[f"{tmp_path}/run/multi-class/test"] > 90

@@ -5,7 +5,8 @@ transformer="--encoder-layers 2 --encoder-embed-dim 128"
 turns="--pretrain-updates 3000 --discriminator-steps 2 --generator-steps 1
   --self-weight 0.5 --cycle-weight 0.25"
 published="--word-dropout 0.1"
-cross_alignment="--embed-dim 128 --content-dim 256 --style-dim 64 --filters 32 --dropout 0.2"
+cross_alignment="--embed-dim 128 --content-dim 256 --style-dim 64 --filters 32 --dropout 0.4
+  --style-weight 10"
 language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
   --decoder-input-dim 128 --decoder-output-dim 128 --decoder-ffn-embed-dim 512
   --decoder-attention-heads 4 --share-decoder-input-output-embed --dropout 0
@@ -14,5 +15,5 @@ language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
 turns_schedule="4200 0.003 14"
 warm_up_schedule="6000 0.003 10"
 published_schedule="3000 0.001 10"
-cross_alignment_schedule="7000 0.003 10"
+cross_alignment_schedule="6000 0.003 10"
 lm_schedule="1500 0.004 1"

@@ -69,6 +69,7 @@ class StyleTransferTask(FairseqTask):
             check_training(self.cfg)
             keep_best_by_score(self.cfg)
             if last := checkpoint_to_resume(self.cfg):
+                model.require_own(last.weights)
                 self.progress.resume(last)
         return model
 

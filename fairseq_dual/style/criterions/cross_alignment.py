@@ -24,7 +24,7 @@ class CrossAlignmentConfig(TurnsConfig):
     discriminator_steps: int = option(1, "updates in each of the discriminators' turns")
     generator_steps: int = option(1, "updates in each of the generator's turns")
     style_weight: float = option(1.0, "weight of the adversarial loss")
-    gumbel_temperature: float = option(0.1, "how soft the samples of a transfer are")
+    gumbel_temperature: float = option(1.0, "of the softmax through which samples pass gradients")
 
 
 class _States(NamedTuple):
