@@ -19,6 +19,7 @@ from fairseq_dual.style.criterions.style_transfer import (
     drop_words,
 )
 from fairseq_dual.style.models.soft import decode_softly, softmax, straight_through
+from fairseq_dual.text.vocabulary import SPECIALS
 
 TEXT, STYLES = tiny.batch(6), torch.tensor([0, 0, 1, 1, 2, 2])
 OTHERS = (STYLES + 1) % 3
@@ -164,7 +165,7 @@ def test_word_dropout_keeps_order_and_ends():
 
 
 def test_a_phrase_is_swapped_whole_and_only_where_its_neighbours_fit():
-    symbols = "<s> <pad> </s> <unk> ▁it ▁was ▁not ▁good ▁. ▁aw ful ▁hello".split()
+    symbols = [*SPECIALS, "▁it", "▁was", "▁not", "▁good", "▁.", "▁aw", "ful", "▁hello"]
 
     def encode(line):
         return torch.tensor([symbols.index(symbol) for symbol in f"{line} </s>".split()])

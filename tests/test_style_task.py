@@ -116,6 +116,21 @@ def test_a_run_resumes_exactly_in_the_middle_of_a_turn(folder, tmp_path, model):
     assert_close(parts, whole, atol=0, rtol=0)
 
 
+def test_transfers_of_the_longest_sentences_stay_within_the_positions(tmp_path):
+    for style, words in {"cold": "icy", "hot": "very very fiery"}.items():
+        lines = [f"{a} {words} {b}" for a in styles.NOUNS for b in styles.NOUNS]
+        (tmp_path / f"train.{style}").write_text(
+            "\n".join([*lines, *(f"{x} bak bak" for x in lines)])
+        )
+        (tmp_path / f"valid.{style}").write_text(words)
+    prefixes = f"--train {tmp_path}/train --valid {tmp_path}/valid"
+    dual(f"prepare --styles cold,hot {prefixes} --segment word --out {tmp_path}/data")
+    flags = f"{TRANSFORMER} --max-source-positions 8 --pretrain-updates 9 --max-update 20"
+    log = train_styles(tmp_path / "data", tmp_path / "run", flags, STYLES[:2])
+    assert "skipping 144 hot sentences of more than 6 tokens" in log
+    assert logged(log, "valid")[-1]["num_updates"] == 20
+
+
 def test_on_two_ranks_an_update_moves_only_its_own_member(folder, tmp_path):
     flags = f"{TRANSFORMER} --pretrain-updates 1 --max-update 4 --save-interval-updates 1"
     flags += " --bf16-autocast"

@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 def dropout(module: nn.Module, x: Tensor) -> Tensor:
     """Apply a `FairseqDropout`. On a CPU, torch draws a mask slower than it multiplies a layer."""
-    if not module.training or not 0 < module.p < 1 or x.device.type != "cpu":  # type: ignore[operator]
+    if module.p == 0:
+        return x
+    if not module.training or module.p == 1 or x.device.type != "cpu":
         return module(x)
     rate: float = module.p  # type: ignore[assignment]
     # Seeded from torch, so that fairseq's seed for the update still decides the mask.

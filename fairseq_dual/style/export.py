@@ -1,4 +1,4 @@
-"""A self-contained folder that rewrites raw text: the generator, its dictionary and segmenter."""
+"""A self-contained folder that rewrites raw text: the model, its dictionary and segmenter."""
 
 from argparse import Namespace
 from collections.abc import Callable

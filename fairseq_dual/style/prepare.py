@@ -1,8 +1,7 @@
 """Unaligned files, one for each style, to a data folder with one vocabulary."""
 
-import glob
 import shutil
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -25,8 +24,6 @@ from fairseq_dual.text.segmenter import dictionary_path
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import read_dictionary
 
-Files = dict[tuple[str, str], Path]  # by split and style
-
 
 def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
     """The corpus's `langs` are the styles, and `lang` is the language of them all."""
@@ -42,9 +39,19 @@ def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
         TemporaryDirectory(dir=folder) as scratch,
         ProcessPoolExecutor(CORES) as pool,
     ):
-        for split in ("valid", "test") if corpus.test else ("valid",):
-            _keep_text(folder / "text", split, str(prefixes[split]), styles)
-        parts = _read(corpus, files, pool, Path(scratch), report)
+        for split in ("valid", "test"):
+            if prefix := prefixes[split]:
+                _keep_text(folder / "text", split, prefix, styles)
+                files |= {(split, style): folder / f"text/{split}.{style}" for style in styles}
+        held_out = (line for path in (folder / "text").iterdir() for line in Document(path))
+        rules = replace(corpus.rules, held_out=set(map(fingerprint, held_out)))
+        parts = []
+        for (split, style), path in files.items():
+            parts.append(Part(f"{split}.{style}", (style,), Path(scratch), report))
+            rows = (([line],) for line in Document(path))
+            cuts_words = {style: METHODS[corpus.segmenter(style)].cuts_words}
+            # Training text is cleaned; valid and test lose nothing.
+            parts[-1].read(pool, rows, rules if split == "train" else None, cuts_words)
         training = [part for part in parts if part.split == "train"]
         learn_vocabularies(corpus, pool, folder, training, report)
         write_manifest(folder, segmenters=segmenters, styles=styles, language=lang)
@@ -69,30 +76,14 @@ def _keep_text(folder: Path, split: str, prefix: str, styles: Styles) -> None:
     """Plain copies to rewrite and score: test.neg, and references as test.neg-pos.ref0 and on."""
     folder.mkdir(exist_ok=True)
     for direction in directions(styles):
-        names = (f"{prefix}.{name}.ref" for name in spellings(direction, styles, direction.source))
-        references = sorted(Path(p) for name in names for p in glob.glob(f"{glob.escape(name)}*"))  # noqa: PTH207
+        names = spellings(direction, styles, direction.source)
+        starts = tuple(f"{Path(prefix).name}.{name}.ref" for name in names)
+        references = sorted(p for p in Path(prefix).parent.iterdir() if p.name.startswith(starts))
         rows = align([Document(path) for path in (_file(prefix, direction.source), *references)])
         columns = zip(*(chain(*row) for row in rows), strict=True)
         write_lines(folder / f"{split}.{direction.source}", next(columns, ()))
         for number, lines in enumerate(columns):
             write_lines(folder / f"{split}.{direction}.ref{number}", lines)
-
-
-def _read(
-    corpus: Corpus, files: Files, pool: Executor, scratch: Path, report: Report
-) -> list[Part]:
-    """Training text is cleaned; valid and test lose nothing."""
-    kept = (scratch.parent / "text").iterdir()
-    held_out = {fingerprint(line) for path in kept for line in Document(path)}
-    rules = replace(corpus.rules, held_out=held_out)
-    parts = []
-    for split, style in files:
-        path = files[split, style] if split == "train" else scratch.parent / f"text/{split}.{style}"
-        rows = (([line],) for line in Document(path))
-        cuts_words = {style: METHODS[corpus.segmenter(style)].cuts_words}
-        parts.append(Part(f"{split}.{style}", (style,), scratch, report))
-        parts[-1].read(pool, rows, rules if split == "train" else None, cuts_words)
-    return parts
 
 
 def _write_language_model_data(folder: Path, styles: Styles) -> None:

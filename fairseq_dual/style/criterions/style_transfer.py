@@ -43,9 +43,8 @@ class StyleTransfer(Turns):
     def warm_up(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
         given = text
         if self.cfg.phrase_swaps:
-            self.swap = self.swap or self._build_swap(styles.device)
             # Half the rows restore the text from a rough transfer. The others imitate it.
-            both = Sentences.stacked([text, self.swap(text, styles, others, self.cfg.phrase_swaps)])
+            both = Sentences.stacked([text, self._rough(model, text, styles, others)])
             rows = torch.arange(len(text), device=styles.device)
             imitates = torch.randint_like(rows, 2).bool()
             given, text = (both.select(rows + len(rows) * x) for x in (~imitates, imitates))
@@ -80,10 +79,13 @@ class StyleTransfer(Turns):
         prompt = model.prompt(text, styles, styles)
         return decode_softly(model.generator, prompt, steps, self.cfg.soft_symbols, weigh)
 
-    def _build_swap(self, device: torch.device) -> PhraseSwap:
-        data = self.task.data
-        corpora = [torch.tensor(list(chain(*data.sample(s))), device=device) for s in data.styles]
-        return PhraseSwap(corpora, data.dictionary.symbols)
+    def _rough(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Sentences:
+        if self.swap is None:
+            data = self.task.data
+            corpora = [styles.new_tensor(list(chain(*data.sample(s)))) for s in data.styles]
+            self.swap = PhraseSwap(corpora, data.dictionary.symbols)
+        swapped = self.swap(text, styles, others, self.cfg.phrase_swaps)
+        return Sentences(swapped.tokens[:, : min(model.max_positions())])
 
 
 def drop_words(text: Sentences, rate: float) -> Sentences:

@@ -18,6 +18,8 @@ MEMBERS = ("generator", "discriminator")
 # Each loss by name: its weight, and its value for each sentence [N].
 Losses = dict[str, tuple[float, Tensor]]
 
+_LEAST = {"discriminator_steps": 1, "generator_steps": 1, "soft_symbols": 2}
+
 
 @dataclass
 class TurnsConfig(FairseqDataclass):
@@ -39,9 +41,8 @@ class Turns(FairseqCriterion):
         super().__init__(task)
         self.cfg = cfg
         for name, value in dict(cfg).items():
-            least = int(name.endswith(("_steps", "_symbols")))
             if isinstance(value, int | float):
-                flag = "--" + name.replace("_", "-")
+                least, flag = _LEAST.get(name, 0), "--" + name.replace("_", "-")
                 require(least <= value < math.inf, f"{flag} must be at least {least}")
 
     def learner(self, update: int) -> str:

@@ -107,10 +107,9 @@ class Decoder(_Recurrent, models.FairseqIncrementalDecoder):
         return self.run(self.embed_tokens(text.shifted), first)
 
     def free(self, first: Tensor, steps: int, k: int, temperature: float) -> Tensor:
-        """The states [N, T, H] of running on its own samples, which pass gradients straight through."""
-        choose = SoftChoice(
-            self.embed_tokens.weight, k, partial(F.gumbel_softmax, tau=temperature, hard=True)
-        )
+        """The states [N, T, H] of running on its own samples, with their softmax's gradient."""
+        sample = partial(F.gumbel_softmax, tau=temperature, hard=True)
+        choose = SoftChoice(self.embed_tokens.weight, k, sample)
         mixture, states = self.embed_tokens.weight[EOS].expand(len(first), -1), [first]
         for step in range(steps):
             if step:

@@ -75,9 +75,12 @@ class SoftChoice:
             logits = F.linear(states, self.frozen)
             logits[:, PAD] = -math.inf
             symbols = logits.float().topk(self.k).indices
-        vectors = F.embedding(symbols, self.table, sparse=True)
+        vectors = self.vectors(symbols)
         weights = self.weigh((vectors * states[:, None]).sum(dim=2))
         return symbols, weights, (vectors * weights[..., None]).sum(dim=1)
+
+    def vectors(self, symbols: Tensor) -> Tensor:
+        return F.embedding(symbols, self.table, sparse=True)
 
 
 class _SumOfSparse(torch.autograd.Function):
@@ -106,6 +109,7 @@ class _Attention:
             )
             pair = transformer.keys_and_values(across, encoded, source.packing)
             self.memory.append([transformer.split_heads(across, x) for x in pair])
+        # As 0 and −∞, which torch would otherwise make of it at every step.
         self.visible = source.mask[:, None, None].to(self.memory[0][0].dtype).log()
 
     def to_self(self, number: int, attention: Module, x: Tensor) -> Tensor:
@@ -126,12 +130,10 @@ def decode_softly(
     model: Module, source: Sentences, steps: int, k: int, weigh: Weigh
 ) -> SoftSentences:
     """Run a Transformer on its own mixtures, until all sentences have ended or for `steps`."""
-    attention, decoder = (
-        _Attention(model, source, steps),
-        for_steps(model.decoder, len(source), steps),
-    )
+    attention = _Attention(model, source, steps)
+    decoder = for_steps(model.decoder, len(source), steps)
     choose = SoftChoice(decoder.embed_tokens.weight, k, weigh)
-    mixture = decoder.embed_tokens(torch.full_like(source.lengths, EOS))
+    mixture = choose.vectors(torch.full_like(source.lengths, EOS))
     ended, symbols, weights = torch.zeros_like(source.mask[:, 0]), [], []
     for position in torch.arange(steps, device=ended.device)[:, None]:
         x = transformer.at_positions(decoder, mixture, position)

@@ -18,6 +18,8 @@ def for_steps(module: Module, rows: int, steps: int) -> Module:
         return SteppedLinear([module], rows, steps)
     twin = copy(module)
     twin._modules = {name: x and for_steps(x, rows, steps) for name, x in module._modules.items()}
+    # Plain attributes, which are found several times faster than a module's own.
+    vars(twin).update(twin._modules | twin._parameters)
     return twin
 
 
@@ -36,13 +38,17 @@ class SteppedLinear:
 
     def __call__(self, x: Tensor) -> Tensor:
         if not self.inputs:
-            weight = torch.cat([layer.weight for layer in self.layers])
-            bias = torch.cat([layer.bias for layer in self.layers])
+            weight = _joined([layer.weight for layer in self.layers])
+            bias = _joined([layer.bias for layer in self.layers])
             self.weight = autocasted(weight.detach()).T
             self.biases = _Biases.apply(weight, bias, self.inputs, *self.shape)
         x = x.to(self.weight.dtype)
         self.inputs.append(x.detach())
         return torch.addmm(self.biases[len(self.inputs) - 1], x, self.weight)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 class _Biases(torch.autograd.Function):
