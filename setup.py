@@ -4,8 +4,8 @@ from setuptools import find_packages, setup
 
 setup(
     name="fairseq_dual",
-    version="0.2.0",
-    description="Dual learning and annealed back-translation for fairseq",
+    version="0.3.0",
+    description="Dual learning, annealed back-translation and style transfer for fairseq",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
