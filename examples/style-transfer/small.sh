@@ -6,7 +6,7 @@ turns="--pretrain-updates 3000 --discriminator-steps 2 --generator-steps 1
   --self-weight 0.5 --cycle-weight 0.25"
 published="--word-dropout 0.1"
 cross_alignment="--embed-dim 128 --content-dim 256 --style-dim 64 --filters 32 --dropout 0.4
-  --style-weight 10"
+  --style-weight 3"
 language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
   --decoder-input-dim 128 --decoder-output-dim 128 --decoder-ffn-embed-dim 512
   --decoder-attention-heads 4 --share-decoder-input-output-embed --dropout 0
