@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
 from fairseq_dual.models.transformer import Module
-from fairseq_dual.style.models.stepwise import SteppedLinear, autocasted, for_steps
+from fairseq_dual.style.models.stepwise import SteppedLinear, SteppedLookup, autocasted, for_steps
 from fairseq_dual.text.vocabulary import EOS, PAD
 
 Weigh = Callable[[Tensor], Tensor]  # logits [N, K], the highest first, to weights [N, K]
@@ -67,7 +66,7 @@ class SoftChoice:
 
     def __init__(self, table: Tensor, k: int, weigh: Weigh) -> None:
         self.k, self.weigh = min(k, len(table) - 1), weigh
-        self.table, self.frozen = _SumOfSparse.apply(table), autocasted(table.detach())
+        self.vectors, self.frozen = SteppedLookup(table), autocasted(table.detach())
 
     def __call__(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For states [N, D]: symbols [N, K], their weights [N, K], and their mixture [N, D]."""
@@ -78,21 +77,6 @@ class SoftChoice:
         vectors = self.vectors(symbols)
         weights = self.weigh((vectors * states[:, None]).sum(dim=2))
         return symbols, weights, (vectors * weights[..., None]).sum(dim=1)
-
-    def vectors(self, symbols: Tensor) -> Tensor:
-        return F.embedding(symbols, self.table, sparse=True)
-
-
-class _SumOfSparse(torch.autograd.Function):
-    """Each step's gradient touches a few rows of the table. Optimizers get their dense sum."""
-
-    @staticmethod
-    def forward(ctx: Any, table: Tensor) -> Tensor:
-        return table.view_as(table)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return gradient.to_dense()
 
 
 class _Attention:

@@ -1,4 +1,4 @@
-"""Linear layers for a loop of steps, whose weights get their gradient once, for all the steps.
+"""Layers for a loop of steps, whose weights get their gradient once, for all the steps.
 
 Left to autograd, each step would compute a gradient as large as the weight, and add it to the rest.
 """
@@ -67,3 +67,25 @@ class _Biases(torch.autograd.Function):
         used = [(d, x) for d, x in zip(gradients, ctx.inputs, strict=False) if d is not None]
         d_outputs, inputs = map(torch.cat, zip(*used, strict=True))
         return d_outputs.T @ inputs, d_outputs.sum(dim=0), None, None, None
+
+
+class SteppedLookup:
+    """Rows of an embedding table. Each step adds its few rows to the gradient of the next."""
+
+    def __init__(self, table: Tensor) -> None:
+        self.table = table
+
+    def __call__(self, symbols: Tensor) -> Tensor:
+        self.table, vectors = _Lookup.apply(self.table, symbols)
+        return vectors
+
+
+class _Lookup(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.symbols = symbols.flatten()
+        return table.detach(), nn.functional.embedding(symbols, table)
+
+    @staticmethod
+    def backward(ctx: Any, d_table: Tensor, d_vectors: Tensor) -> tuple[Tensor, None]:
+        return d_table.index_add_(0, ctx.symbols, d_vectors.flatten(0, -2)), None
