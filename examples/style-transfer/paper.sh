@@ -9,7 +9,6 @@ language_model="--arch transformer_lm --decoder-layers 4 --share-decoder-input-o
   --max-tokens 8000"
 # Updates, peak learning rate, and how many times to validate and save.
 turns_schedule="16000 0.0007 32"
-warm_up_schedule="16000 0.0007 32"
 published_schedule="45000 0.0001 90"
 cross_alignment_schedule="100000 0.0005 20"
 lm_schedule="5000 0.0007 5"

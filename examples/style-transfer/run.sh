@@ -30,7 +30,7 @@ transformer="--arch style_transformer --criterion style_transfer $transformer"
 declare -A flags=(
   [multi-class]="$transformer $turns $(schedule $turns_schedule)"
   [conditional]="$transformer $turns $(schedule $turns_schedule) --discriminator conditional"
-  [warm-up]="$transformer $turns $(schedule $warm_up_schedule) --pretrain-updates 1000000000"
+  [warm-up]="$transformer $turns $(schedule $turns_schedule) --pretrain-updates 1000000000"
   [as-published]="$transformer $published $(schedule $published_schedule)
     --phrase-swaps 0 --no-straight-through"
   [cross-alignment]="--arch cross_alignment --criterion cross_alignment $cross_alignment

@@ -11,9 +11,8 @@ language_model="--arch transformer_lm --decoder-layers 2 --decoder-embed-dim 128
   --decoder-input-dim 128 --decoder-output-dim 128 --decoder-ffn-embed-dim 512
   --decoder-attention-heads 4 --share-decoder-input-output-embed --dropout 0
   --max-tokens 1500 --num-workers 0"
-# Updates, peak learning rate, and how many times to validate and save. The systems get equal time.
+# Updates, peak learning rate, and how many times to validate and save.
 turns_schedule="4200 0.003 14"
-warm_up_schedule="6000 0.003 10"
 published_schedule="3000 0.001 10"
 cross_alignment_schedule="6000 0.003 10"
 lm_schedule="1500 0.004 1"
