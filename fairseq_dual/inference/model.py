@@ -25,7 +25,6 @@ from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.text.lines import MAX_LINE
 from fairseq_dual.text.segmenter import Segmenter, decode
 from fairseq_dual.text.splitting import split_long
-from fairseq_dual.text.vocabulary import EOS
 
 
 class Model:
@@ -72,7 +71,7 @@ class Model:
         segmenter = self._segmenters[direction.source]
         symbols = segmenter.encode(segmenter.with_known_blanks(line)) if line.strip() else []
         parts = split_long(symbols, self._directions[str(direction)]["longest_source"] - 1)
-        return [torch.tensor([*map(segmenter.indices.__getitem__, part), EOS]) for part in parts]
+        return [torch.tensor(segmenter.tokens(part)) for part in parts]
 
     def _load_translator(self, direction: Direction) -> Module:
         checkpoint = Checkpoint(translator_path(self.folder, direction))

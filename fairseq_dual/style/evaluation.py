@@ -19,7 +19,6 @@ from fairseq_dual.style.names import directions, spellings
 from fairseq_dual.text.documents import Document, align
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.segmenter import Segmenter
-from fairseq_dual.text.vocabulary import EOS
 
 Outputs = dict[Direction, list[str]]
 
@@ -100,7 +99,7 @@ class Evaluator:
         return StyleScores(accuracy, self_bleu, bleu, mean, perplexity)
 
     def _encode(self, line: str) -> list[int]:
-        return [*map(self.segmenter.indices.__getitem__, self.segmenter.encode(line)), EOS]
+        return self.segmenter.tokens(self.segmenter.encode(line))
 
     def _perplexity(self, sentences: list[list[int]]) -> float | None:
         """For each symbol, a sentence's end included."""

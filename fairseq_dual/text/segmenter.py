@@ -11,7 +11,7 @@ from fairseq_dual.errors import UserError
 from fairseq_dual.folders import read_manifest
 from fairseq_dual.text.escaping import STAND_INS, escape, unescape
 from fairseq_dual.text.subwords import METHODS
-from fairseq_dual.text.vocabulary import BYTES, FILLER, SPECIALS, read_dictionary
+from fairseq_dual.text.vocabulary import BYTES, EOS, FILLER, SPECIALS, read_dictionary
 from fairseq_dual.text.words import split_runs, split_words
 
 _SPELLINGS = {symbol: bytes([byte]) for byte, symbol in enumerate(BYTES)}
@@ -58,6 +58,10 @@ class Segmenter:
     def encode(self, line: str) -> list[str]:
         units = (split_words if self.method.cuts_words else split_runs)(escape(line))
         return list(chain.from_iterable(map(self.encode_unit, units)))
+
+    def tokens(self, symbols: list[str]) -> list[int]:
+        """A sentence as models read it: its symbols' indices, then EOS."""
+        return [*map(self.indices.__getitem__, symbols), EOS]
 
     def with_known_blanks(self, line: str) -> str:
         """To a model, a blank that it never saw (a no-break space, say) is best a plain space."""

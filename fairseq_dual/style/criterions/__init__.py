@@ -1,1 +1,1 @@
-"""What each architecture learns from: its losses, their schedule, and noise."""
+"""What each architecture learns from: its losses, their schedule, and rough transfers."""

@@ -85,7 +85,7 @@ class Encoder(_Recurrent, models.FairseqEncoder):
         return states[torch.arange(len(text), device=styles.device), text.lengths - 1, width:]
 
     def forward(self, src_tokens: Tensor, **unused: Any) -> dict[str, Tensor]:
-        tokens = Sentences.sources_of({"net_input": {"src_tokens": src_tokens}}).tokens
+        tokens = Sentences.closed_up(src_tokens).tokens
         source, target = (tokens[:, :2] - self.first_style).T
         return {"content": self.content(Sentences(tokens[:, 2:]), source), "styles": target}
 
