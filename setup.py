@@ -20,6 +20,8 @@ setup(
         "lxml>=5",
         "matplotlib>=3.7",
         "numpy",
+        "opencc>=1.1.6",
+        "py3langid",
         "regex",
         "sacrebleu>=2.3",
         "scikit-learn>=1.2",

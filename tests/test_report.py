@@ -10,8 +10,6 @@ from commands import dual, train
 from sacrebleu import corpus_bleu
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fairseq_dual.evaluation.scores import Scorer
-from fairseq_dual.evaluation.significance import p_value, resampled_bleu
 from fairseq_dual.report.run import Run
 
 HOSTILE = "<script>alert(1)</script> | `x` {{ 7 * 7 }}"
@@ -51,23 +49,24 @@ def test_the_table_has_sacrebleus_scores_over_seeds_and_the_best_control_as_riva
     head, _, *cells = ([cell.strip() for cell in line.split(" | ")] for line in lines)
     rows = {row[0]: dict(zip(head, row, strict=True)) for row in cells}
     assert list(rows) == ["baseline", "annealed", "online", "dual", r"a\|b"]
-    assert rows["dual"]["mean BLEU"] == f"{bleu['dual']:.1f}"
-    assert rows["dual"]["over baseline"] == f"{bleu['dual'] - bleu['baseline']:+.1f} (p = 0.001)"
+    assert rows["dual"]["mean BLEU"].startswith(f"{bleu['dual']:.1f} ± ")
+    assert rows["dual"]["over baseline"] == f"{bleu['dual'] - bleu['baseline']:+.1f} (p = 0.0001)"
     assert rows["dual"]["over online"].startswith(f"{bleu['dual'] - bleu['online']:+.1f} (p = ")
     assert "2 seeds" in rows["dual"]["what it is"]
 
 
-def test_p_values_are_calibrated():
-    """Between systems that are equally good, p < 0.2 should happen a fifth of the time."""
-    references = [" ".join(f"w{n + i}" for i in range(8)) for n in range(60)]
-    scorer = Scorer([references], "none")
-    systems = [
-        resampled_bleu([np.array(scorer.statistics(damaged(references, 0.2, seed)))])
-        for seed in range(40)
+def test_each_direction_has_the_figures_that_score_gives(folder):
+    for name, seed in (("baseline", 0), ("dual", 1)):
+        write_system(folder / name, 0.2, seed)
+    dual(f"report {folder}")
+    files = f"{folder}/dual/test.aa-bb {folder}/data/text/test.bb"
+    wanted = json.loads(dual(f"score {files} -l bb --compare {folder}/baseline/test.aa-bb --json"))
+    gain, p = wanted["bleu"] - wanted["other"]["bleu"], wanted["other"]["bleu_p"]
+    table = lxml.html.parse(folder / "results.html").xpath("//table[tr[1]/th[1]='aa-bb']")[0]
+    assert table.xpath("tr[th='dual']/td/text()") == [
+        f"{wanted['bleu']:.1f} ± {wanted['bleu_ci']:.1f}",
+        f"{gain:+.1f} (p = {p:.4f})",
     ]
-    ps = [p_value(a, b) for n, a in enumerate(systems) for b in systems[:n]]
-    assert 0.1 < np.mean(np.array(ps) < 0.2) < 0.3
-    assert p_value(systems[0], systems[0]) == 1
 
 
 def test_the_page_is_self_contained_and_keeps_text_as_text(folder, game, pseudo, exported):

@@ -1,12 +1,18 @@
 import json
 import math
 import random
+from itertools import combinations
 
+import numpy as np
 import pytest
 import sacrebleu
 import samples
 from commands import dual
-from samples import FORMS, as_text, as_xml
+from sacrebleu.significance import PairedTest
+from samples import FORMS, FVS1, MVS, NNBSP, as_text, as_xml
+
+from fairseq_dual.evaluation import significance
+from fairseq_dual.evaluation.scores import Scorer
 
 SOURCES, REFERENCES = zip(*samples.pairs(40, length=8), strict=True)
 
@@ -67,11 +73,83 @@ def test_bleu_by_source_length(score):
     assert rows == [("1-10", 1, 100), ("11-20", 1, 0), ("51+", 1, 100)]
 
 
-def test_the_bootstrap_tells_a_gap_from_noise(score):
-    found = noisy(REFERENCES, 0.1)
-    assert score(found, REFERENCES, compare=noisy(REFERENCES, 0.3))["other"]["bleu_p"] < 0.01
-    assert score(found, REFERENCES, compare=noisy(REFERENCES, 0.1, 3))["other"]["bleu_p"] > 0.05
-    assert score(found, REFERENCES, compare=found)["other"]["bleu_p"] == 1
+def test_character_bleu_ignores_width_and_case(score):
+    result = score(["他说:用 wifi(5G),好吗?"], ["他说：用ＷｉＦｉ（５Ｇ），好吗？"])
+    assert result["char_bleu5_sbp"] == pytest.approx(100)
+
+
+def test_intervals_and_p_are_sacrebleus(score):
+    ours, theirs = noisy(REFERENCES, 0.1), noisy(REFERENCES, 0.1, seed=3)
+    result = score(ours, REFERENCES, compare=theirs)
+    metrics = {"bleu": sacrebleu.BLEU(tokenize="zh"), "chrf": sacrebleu.CHRF()}
+    _, tested = PairedTest([("a", theirs), ("b", ours)], metrics, [REFERENCES], "ar")()
+    for (name, metric), key in zip(metrics.items(), ("BLEU", "chrF2"), strict=True):
+        assert result["other"][f"{name}_p"] == pytest.approx(tested[key][1].p_value, abs=1e-9)
+        resampled = metric.corpus_score(ours, [REFERENCES], n_bootstrap=1000)
+        assert result[f"{name}_ci"] == pytest.approx(resampled._ci, abs=1e-3)
+
+
+@pytest.mark.parametrize(("differing", "p"), [(0, 1), (1, 1), (3, 1 / 4), (40, 1e-4)])
+def test_a_few_better_sentences_prove_nothing(score, differing, p):
+    """Of the 2^n ways to swap them, two give so large a gap."""
+    worse = [line[:4] for line in REFERENCES[:differing]] + list(REFERENCES[differing:])
+    assert score(REFERENCES, REFERENCES, compare=worse)["other"]["bleu_p"] == pytest.approx(p, 0.01)
+
+
+def test_equal_systems_differ_by_chance_as_often_as_p_says(monkeypatch):
+    monkeypatch.setattr(significance, "trials", lambda sentences: 200)
+    scorer = Scorer([list(REFERENCES)], "zh")
+    systems = [scorer.statistics(scorer.bleu, noisy(REFERENCES, 0.1, seed)) for seed in range(25)]
+    ps = [significance.p_value(scorer.bleu, *pair) for pair in combinations(systems, 2)]
+    assert 0.1 < np.mean(np.array(ps) < 0.2) < 0.3
+
+
+@pytest.mark.parametrize("code", ["zho", "cn", "ZH", "zh-CN", "cmn_Hans", "Chinese"])
+def test_the_usual_codes_pick_the_tokenizer(score, code):
+    assert "tok:zh" in score(REFERENCES, REFERENCES, flags=f"-l {code}")["bleu_signature"]
+
+
+def test_an_unknown_code_is_refused_only_where_it_matters(score):
+    with pytest.raises(SystemExit, match="'xx' is no language code.*Han script.*zh, or --tokenize"):
+        score(REFERENCES, REFERENCES, flags="-l xx")
+    assert (
+        "tok:char" in score(REFERENCES, REFERENCES, flags="-l xx --tokenize char")["bleu_signature"]
+    )
+    assert "tok:13a" in score(["a b c d"], ["a b c d"], flags="-l xx")["bleu_signature"]
+
+
+@pytest.mark.parametrize("row", ["{}\t{}", "{},{}", "{};{}", '"{}","{}"'])
+@pytest.mark.parametrize("size", [3, 40])
+def test_a_table_is_refused(score, row, size):
+    with pytest.raises(SystemExit, match="file1, line 1: is a table"):
+        score(REFERENCES[:size], list(map(row.format, SOURCES[:size], REFERENCES)))
+
+
+def test_prose_with_a_comma_in_every_line_is_no_table(score):
+    lines = [f"When {n} came, we left." for n in range(30)]
+    assert score(lines, lines, flags="-l en")["bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("lines", "code", "found"),
+    [
+        (SOURCES, "zh", "script, not Chinese"),
+        (REFERENCES, "mn", "Han script, not Mongolian"),
+        (["Der Hund schläft heute den ganzen Tag im Garten."] * 3, "en", "German, not English"),
+    ],
+)
+def test_a_reference_in_another_language_is_refused(score, lines, code, found):
+    with pytest.raises(SystemExit, match=f"file1, line 1: looks like .*{found}"):
+        score(lines, lines, flags=f"-l {code}")
+
+
+def test_either_mark_before_a_suffix_scores_alike(score, caplog):
+    other = [line.replace(NNBSP, MVS) for line in SOURCES]
+    for found, references in ((other, SOURCES), (SOURCES, other)):
+        assert score(found, references, flags="-l mn")["bleu"] == pytest.approx(100)
+    assert "with NNBSP before suffixes" in caplog.text and "variation" not in caplog.text
+    score([line.replace(FVS1, "") for line in SOURCES], SOURCES, flags="-l mn")
+    assert "lacks variation selectors" in caplog.text
 
 
 def test_unequal_files_are_refused(score):

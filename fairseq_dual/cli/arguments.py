@@ -3,12 +3,18 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def input_path(text: str) -> Path | None:
+    """None stands for standard input."""
+    return None if text == "-" else Path(text)
 
 
 def add_direction(parser: argparse.ArgumentParser, required: bool = True) -> None:

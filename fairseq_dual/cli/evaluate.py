@@ -3,13 +3,14 @@
 import argparse
 import json
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from fairseq_dual.cli.arguments import add_device, add_tokenizer
 from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
-from fairseq_dual.text.languages import language
+from fairseq_dual.text.languages import likely_language
 
 _COPY = "copy the input"
 _HEADS = {
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
     data = StyleFolder(args.data, styles)
     test = HeldOut(data, args.split)
     systems = {_COPY: test.inputs} | {name: test.outputs_of(name) for name in args.systems}
-    tokenizer = args.tokenize or language(data.language).bleu_tokenizer
+    inputs = list(chain.from_iterable(test.inputs.values()))
+    tokenizer = args.tokenize or likely_language(data.language, inputs).bleu_tokenizer
     bleu = BLEU(lowercase=args.lowercase, tokenize=tokenizer, force=True)
     evaluate = Evaluator(data, test, bleu, args.lm, placement(args.cpu, args.fp16))
     scores = {name: asdict(evaluate(outputs)) for name, outputs in systems.items()}

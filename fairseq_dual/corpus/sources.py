@@ -20,7 +20,7 @@ _LINES_CHECKED = 1000
 
 
 def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
-    sides = [find(f"{prefix}.{lang}", ".xml") for lang in langs]
+    sides = [find_side(prefix, lang) for lang in langs]
     if all(sides):
         rows, names = align([Document(side) for side in sides]), list(map(str, sides))
     elif not any(sides) and (table := find(prefix, ".tsv")):
@@ -41,7 +41,7 @@ def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
 def prefix_of_leg(prefix: str, leg: Direction) -> str:
     """In a loop, two neighbours have files of their own, or one corpus is aligned in all."""
     for named in (f"{prefix}.{leg}", f"{prefix}.{leg.reverse}"):
-        if find(named, ".tsv") or any(find(f"{named}.{lang}", ".xml") for lang in leg):
+        if find(named, ".tsv") or any(find_side(named, lang) for lang in leg):
             return named
     return prefix
 
@@ -50,7 +50,7 @@ def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[
     """The rows of each language that has a file."""
     found: dict[str, Iterator[Row]] = {}
     for lang in langs:
-        if path := find(f"{prefix}.{lang}", ".xml"):
+        if path := find_side(prefix, lang):
             lines = iter(Document(path))
             head = list(islice(lines, _LINES_CHECKED))
             for other in langs:
@@ -62,6 +62,11 @@ def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[
     return found
 
 
+def find_side(prefix: str, lang: str) -> Path | None:
+    """The file of `zh_CN` may be named for `zh-CN`."""
+    return find(f"{prefix}.{lang}", ".xml") or find(f"{prefix}.{lang.replace('_', '-')}", ".xml")
+
+
 def find(name: str, suffix: str) -> Path | None:
     paths = (Path(name + end) for end in ("", ".gz", suffix, suffix + ".gz"))
     return next((path for path in paths if path.is_file()), None)
@@ -69,7 +74,7 @@ def find(name: str, suffix: str) -> Path | None:
 
 def _check_script(lines: list[str], name: str, lang: str, other: str) -> None:
     """Refuse text that is mostly in a script which only the other language uses."""
-    scripts = set(language(other).scripts) - set(language(lang).scripts)
+    scripts = set(language(other).scripts) - {"Latin", *language(lang).scripts}
     if not scripts:
         return
     foreign = regex.compile("|".join(rf"\p{{{script}}}" for script in scripts))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cache
 
-from sacrebleu.metrics import BLEU, BLEUScore
+from sacrebleu.metrics import BLEU
 
-from fairseq_dual.text.languages import language
+from fairseq_dual.text.languages import likely_language
 
 # What corpus BLEU is computed from. Each adds up over batches and ranks.
 BLEU_STATISTICS = (
@@ -17,15 +17,13 @@ BLEU_STATISTICS = (
 
 
 @cache
-def _bleu(lang: str) -> BLEU:
-    return BLEU(tokenize=language(lang).bleu_tokenizer, force=True)
+def _bleu(tokenizer: str) -> BLEU:
+    return BLEU(tokenize=tokenizer, force=True)
 
 
 def bleu_statistics(hypotheses: list[str], references: list[str], lang: str) -> list[int]:
-    return statistics_of(_bleu(lang).corpus_score(hypotheses, [references]))
-
-
-def statistics_of(score: BLEUScore) -> list[int]:
+    metric = _bleu(likely_language(lang, references).bleu_tokenizer)
+    score = metric.corpus_score(hypotheses, [references])
     return [score.sys_len, score.ref_len, *score.counts, *score.totals]
 
 

@@ -5,15 +5,22 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import PairedTest
+from sacrebleu.metrics.base import Metric
 
-from fairseq_dual.evaluation.metrics import statistics_of
+from fairseq_dual.evaluation.significance import (
+    Statistics,
+    confidence_interval,
+    mean_score,
+    p_value,
+)
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.words import count_words, split_words
 
 _BUCKET, _BUCKETS = 10, 6  # 1-10 words, and so on, up to 51+
-_RESAMPLES = 1000
+# As CWMT's scorer folds Chinese text: full-width forms to ASCII, and one kind of middle dot.
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20, 0x2022: 0xB7}
 
 
 class Scorer:
@@ -24,28 +31,32 @@ class Scorer:
         self.by_sentence = [list(versions) for versions in zip(*references, strict=True)]
         self.bleu, self.chrf = BLEU(tokenize=tokenizer, force=True), CHRF()
         self.smoothed = BLEU(tokenize=tokenizer, effective_order=True, force=True)
+        self.metrics: dict[str, Metric] = {"bleu": self.bleu, "chrf": self.chrf}
 
     def corpus(self, hypotheses: list[str]) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for name, metric in self.metrics.items():
+            result |= _estimate(name, metric, self.statistics(metric, hypotheses))
+            result[f"{name}_signature"] = str(metric.get_signature())
         pairs = zip(hypotheses, self.by_sentence, strict=True)
-        return {
-            "bleu": self.bleu.corpus_score(hypotheses, self.references).score,
-            "bleu_signature": str(self.bleu.get_signature()),
-            "chrf": self.chrf.corpus_score(hypotheses, self.references).score,
-            "chrf_signature": str(self.chrf.get_signature()),
+        return result | {
             "sentence_bleu": fmean(self.smoothed.sentence_score(*pair).score for pair in pairs),
             "sentence_bleu_signature": str(self.smoothed.get_signature()),
             "char_bleu5_sbp": self.strict_character_bleu(hypotheses),
         }
 
-    def statistics(self, hypotheses: list[str]) -> list[list[int]]:
-        """What each sentence adds to BLEU's counts."""
-        pairs = zip(hypotheses, self.by_sentence, strict=True)
-        return [statistics_of(self.smoothed.sentence_score(*pair)) for pair in pairs]
+    def statistics(self, metric: Metric, hypotheses: list[str]) -> Statistics:
+        """What each sentence adds to the metric's counts, [sentences, 1, counts]."""
+        rows = metric._extract_corpus_statistics(hypotheses, self.references)
+        return np.array(rows, dtype=np.float64)[:, None]
 
     def strict_character_bleu(self, hypotheses: list[str]) -> float:
         """5-gram BLEU in which a long sentence can't make up for a short one."""
         metric = BLEU(tokenize="char", max_ngram_order=5, effective_order=True, force=True)
-        rows = [metric.sentence_score(*p) for p in zip(hypotheses, self.by_sentence, strict=True)]
+        rows = [
+            metric.sentence_score(_folded(hypothesis), list(map(_folded, references)))
+            for hypothesis, references in zip(hypotheses, self.by_sentence, strict=True)
+        ]
         matched = [sum(row.counts[n] for row in rows) for n in range(5)]
         totals = [sum(row.totals[n] for row in rows) for n in range(5)]
         if not all(matched):
@@ -74,13 +85,20 @@ class Scorer:
 
     def compare(self, hypotheses: list[str], other: list[str]) -> dict[str, float]:
         """The other system's scores, and how likely so large a difference is by chance."""
-        systems: Any = [("other", other), ("this", hypotheses)]
-        metrics = {"bleu": self.bleu, "chrf": self.chrf}
-        _, results = PairedTest(systems, metrics, self.references, "bs", _RESAMPLES)()
-        columns: list[Any] = [column for name, column in results.items() if name != "System"]
         comparison: dict[str, float] = {}
-        for name, (theirs, ours) in zip(metrics, columns, strict=True):
-            # sacreBLEU counts strictly larger differences, so it finds equal systems to differ.
-            p = 1.0 if theirs.score == ours.score else float(ours.p_value)
-            comparison |= {name: float(theirs.score), f"{name}_p": p}
+        for name, metric in self.metrics.items():
+            ours, theirs = (self.statistics(metric, lines) for lines in (hypotheses, other))
+            comparison |= _estimate(name, metric, theirs)
+            comparison[f"{name}_p"] = p_value(metric, ours, theirs)
         return comparison
+
+
+def _estimate(name: str, metric: Metric, statistics: Statistics) -> dict[str, float]:
+    return {
+        name: mean_score(metric, statistics),
+        f"{name}_ci": confidence_interval(metric, statistics),
+    }
+
+
+def _folded(text: str) -> str:
+    return text.translate(_HALF_WIDTH).lower()

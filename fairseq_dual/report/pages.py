@@ -23,6 +23,7 @@ def html(results: Results, scores: Table, samples: list[RoundTrip]) -> str:
         title=run.path.resolve().name,
         scores=scores,
         notes=results.notes(),
+        by_direction=[results.by_direction(direction) for direction in run.directions],
         by_length=[results.by_length(direction) for direction in run.directions],
         charts=[(title, b64encode(svg).decode()) for title, svg in charts(run)],
         samples=samples,

@@ -18,7 +18,7 @@ from fairseq_dual.errors import UserError
 from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.style.names import Styles, directions, spellings
 from fairseq_dual.text.documents import Document, align
-from fairseq_dual.text.languages import language, language_by_script
+from fairseq_dual.text.languages import language, likely_language
 from fairseq_dual.text.lines import write_lines
 from fairseq_dual.text.segmenter import dictionary_path
 from fairseq_dual.text.subwords import METHODS
@@ -31,7 +31,7 @@ def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
     prefixes = {"train": corpus.train, "valid": corpus.valid, "test": corpus.test}
     files = {(split, s): _file(p, s) for split, p in prefixes.items() if p for s in styles}
     opening = (islice(Document(files["train", style]), 1000) for style in styles)
-    lang = lang or language_by_script("".join(chain(*opening)))
+    lang = lang or likely_language("", list(chain(*opening))).code
     segmenters = corpus.segmenters or dict.fromkeys(styles, language(lang).segmenter)
     corpus = replace(corpus, segmenters=segmenters, joined=True)
     with (
