@@ -15,8 +15,8 @@ while (($#)); do
   case $1 in
     --out) out=$2 ;;
     --preset) preset=$2 ;;
-    -s) s=$2 ;;
-    -t) t=$2 ;;
+    -s) s=${2//-/_} ;; # as `prepare` names zh-CN
+    -t) t=${2//-/_} ;;
     --arch) arch=$2 ;;
     --rounds) given_rounds=$2 ;;
     --tokenize) tokenize=$2 ;;

@@ -1,5 +1,6 @@
 """Dual learning and annealed back-translation for fairseq."""
 
+import logging
 import sys
 from os import PathLike
 from pathlib import Path
@@ -17,7 +18,16 @@ if "fairseq" in sys.modules:
 def load(folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
     from fairseq_dual.folders import read_manifest
-    from fairseq_dual.inference.model import Model
-    from fairseq_dual.style.export import StyleModel
+    from fairseq_dual.inference.model import Model, languages_of
 
-    return (StyleModel if "styles" in read_manifest(Path(folder)) else Model)(folder, cpu, fp16)
+    folder, langs = Path(folder), languages_of(Path(folder))
+    # Importing fairseq sets the root logger to DEBUG, unless that has a handler.
+    logging.root.addHandler(guard := logging.NullHandler())
+    try:
+        from fairseq_dual.inference.running import placement
+        from fairseq_dual.inference.torch_engine import TorchEngine
+        from fairseq_dual.style.engine import StyleEngine
+    finally:
+        logging.root.removeHandler(guard)
+    engine = StyleEngine if "styles" in read_manifest(folder) else TorchEngine
+    return Model(folder, engine(folder, langs, placement(cpu, fp16)))

@@ -11,7 +11,7 @@ from typing import Any
 from fairseq_dual.errors import UserError
 
 MANIFEST = "fairseq_dual.json"
-FORMAT = 1
+FORMAT = 2
 
 
 def require_free(path: Path) -> None:

@@ -1,9 +1,11 @@
 """One small run on the generated languages, shared by the tests that need trained models."""
 
+import commands
 import fairseq  # noqa: F401  (first, so that importing the package registers the plugin)
 import languages
 import pytest
-from commands import PLUGIN, SUPERVISED, TRANSFORMER, dual, schedule, train
+import scripted
+from commands import PLUGIN, SUPERVISED, TASK, TRANSFORMER, dual, generated, schedule, train
 
 
 @pytest.fixture(scope="session")
@@ -54,3 +56,22 @@ def pseudo(data, baseline, run):
 def exported(data, baseline, lms, run):
     dual(f"export {data} --path {baseline} {lms} --out {run}/exported")
     return (run / "exported").rename(run / "moved")
+
+
+@pytest.fixture(scope="session")
+def sources(data):
+    return (data / "text/test.aa").read_text().splitlines()
+
+
+@pytest.fixture(scope="session")
+def plain_translations(data, baseline):
+    """What `fairseq-generate` makes of the sources, with the length limit of `translate`."""
+    flags = f"{data} {TASK} -s aa -t bb --path {baseline} --beam 4 --bpe dual --cpu"
+    flags += " --batch-size 1 --max-len-a 2 --max-len-b 10"
+    return generated(commands.fairseq("generate", flags))
+
+
+@pytest.fixture(scope="session")
+def cyrillic(tmp_path_factory):
+    """A folder for `scripted.model`."""
+    return scripted.prepare(tmp_path_factory.mktemp("cyrillic"))

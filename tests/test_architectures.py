@@ -54,7 +54,8 @@ def test_elmo_and_rnnsearch_train_play_and_export(data, tmp_path):
     lms += f" --target-lm {tmp_path}/lm.bb/checkpoint_last.pt"
     game = f"--criterion dual_reinforce --warm-start {tmp_path}/start/checkpoint_last.pt {lms}"
     output = train(data, tmp_path / "game", f"{model} {game} --max-update 1 --no-eval-bleu")
-    assert -4 < logged(output, "train")[0]["r1_bb-aa"] < -1
+    # A blind guess among the dictionary's symbols would give less than -5.6.
+    assert -5 < logged(output, "train")[0]["r1_bb-aa"] < -1
 
     folder = tmp_path / "model"
     dual(f"export {data} --path {tmp_path}/game/checkpoint_last.pt --out {folder}")

@@ -92,7 +92,7 @@ def test_an_epoch_goes_on_where_it_was_on_any_number_of_ranks(data, tmp_path, be
     _, first = on_ranks(before, data, tmp_path, f"{flags} --max-update {4 // before}")
     _, rest = on_ranks(after, data, tmp_path, f"{flags} --max-epoch 1")
     assert len(first) == 4
-    pairs = len(data_utils.load_indexed_dataset(f"{data}/train.aa-bb.aa"))
+    pairs = len(data_utils.load_indexed_dataset(f"{data}/train.aa-bb.aa", combine=True))
     assert sorted(index for batch in first + rest for index in batch) == list(range(pairs))
 
 

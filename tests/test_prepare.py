@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -7,8 +8,11 @@ import samples
 from commands import dual, fairseq
 from samples import FORMS, as_text, as_xml
 
+from fairseq_dual.corpus.copying import copying_pairs
 from fairseq_dual.errors import UserError
 from fairseq_dual.text import lines
+from fairseq_dual.text.escaping import escape
+from fairseq_dual.text.masking import MARKERS
 from fairseq_dual.text.tables import read_table
 
 TRAIN, VALID = samples.pairs(60), samples.pairs(4, seed=1)
@@ -101,7 +105,7 @@ def test_the_binary_files_are_those_of_fairseq_preprocess(clean, tmp_path):
         f"--srcdict {clean}/dict.mn.txt --tgtdict {clean}/dict.zh.txt --destdir {tmp_path}/stock"
     )
     fairseq("preprocess", f"-s mn -t zh --trainpref {tmp_path}/pieces {flags}")
-    stock = {k: v for k, v in contents(tmp_path / "stock").items() if k.startswith("train")}
+    stock = {k: v for k, v in contents(tmp_path / "stock").items() if k.startswith("train.")}
     assert len(stock) == 4
     assert stock.items() <= contents(clean).items()
 
@@ -133,6 +137,40 @@ def test_a_joined_dictionary_is_one_dictionary_within_its_size(root, segment):
     assert mn == zh
     assert {"书", "н"} <= set(mn)
     assert mn.count("\n") + 4 <= 600
+
+
+def test_training_text_is_respelt_in_its_usual_form(root):
+    odd = ("нoм vvл сургууль өвөл", "學校書本")
+    samples.write(root / "train", [*TRAIN, odd, ("ном үүл сургууль өвөл", "学校书本")])
+    assert re.search(r"train +61 +0 +0 +0 +0 +1\n", prepare(root))
+    forms = json.loads((root / "data/fairseq_dual.json").read_text())["forms"]
+    assert (forms["mn"]["suffix_mark"], forms["zh"]["characters"]) == ("NNBSP", "Simplified")
+
+
+def test_copying_pairs_have_the_same_markers_for_what_both_sides_hold():
+    pairs = [(escape(f"ном {n} x_{n} өвөл"), escape(f"x_{n}冬天{n}书本")) for n in range(100, 300)]
+    made = copying_pairs(pairs)
+    assert len(made) == 50 and len(set(made)) > 20
+    for source, target in made:
+        first, second = ([char for char in x if char in MARKERS] for x in (source, target))
+        assert first and sorted(first) == sorted(second)
+        assert not re.search(r"\d", source + target)
+
+
+@pytest.mark.parametrize(("code", "name"), [("zho", "zho"), ("zh-CN", "zh_CN")])
+def test_any_usual_code_picks_the_languages_segmenter(root, code, name):
+    for split in ("train", "valid"):
+        (root / f"{split}.zh").rename(root / f"{split}.{code}")
+    parts = f"--train {root}/train --valid {root}/valid"
+    assert f"{name}: word+bpe" in dual(f"prepare -s mn -t {code} {parts} --out {root}/data")
+    assert dual(f"encode {root}/data -l zh", "冬天") == "冬天\n"
+
+
+def test_an_unknown_code_for_chinese_is_refused(root):
+    for split in ("train", "valid"):
+        (root / f"{split}.zh").rename(root / f"{split}.xx")
+    with pytest.raises(SystemExit, match="'xx' is no language code.*--segment xx=METHOD"):
+        dual(f"prepare -s mn -t xx --train {root}/train --valid {root}/valid --out {root}/data")
 
 
 def damage(name, change):

@@ -1,4 +1,6 @@
 from argparse import Namespace
+from collections import Counter
+from itertools import pairwise
 
 import pytest
 import tiny
@@ -90,6 +92,19 @@ def test_hypotheses_carry_their_own_log_probability_and_dropout_returns(name, sa
         for n, tokens in enumerate(found.sentences.tolist())
     ]
     assert_close(found.scores.flatten(), torch.stack(plain), atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "lstm"])
+def test_penalties_count_the_end_once_and_each_repeat_of_a_bigram_more(name):
+    model, sources = tiny.translator(name), tiny.sentences(6)
+    options = SearchOptions(beam=3, lenpen=0, min_len=20, end_penalty=1.5, repeat_penalty=0.01)
+    found, repeats = build_search(model, options)(Sentences.from_list(sources)), 0
+    for n, tokens in enumerate(found.sentences.tolist()):
+        own = sum(count * (count - 1) // 2 for count in Counter(pairwise(tokens)).values())
+        plain = tiny.plain_log_prob(model, sources[n // 3], torch.tensor(tokens))
+        assert_close(found.scores.flatten()[n], plain - 1.5 - 0.01 * own, atol=2e-4, rtol=1e-5)
+        repeats += own
+    assert repeats
 
 
 def test_a_sentence_is_translated_alike_in_any_batch():

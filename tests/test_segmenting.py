@@ -7,7 +7,6 @@ from commands import dual
 from fairseq.data import Dictionary
 
 from fairseq_dual.text.segmenter import Segmenter, decode
-from fairseq_dual.text.splitting import split_long
 from fairseq_dual.text.subwords import METHODS
 
 AWKWARD = [
@@ -56,6 +55,11 @@ def test_the_commands_keep_every_line(folder):
     assert dual(f"decode {folder} -l zh", dual(f"encode {folder} -l zh", text)) == text
 
 
+def test_the_longest_line_can_be_decoded_though_its_symbols_are_longer(folder):
+    text = "龘" * 100_000 + "\n"
+    assert dual(f"decode {folder} -l zh", dual(f"encode {folder} -l zh", text)) == text
+
+
 @pytest.mark.parametrize(
     ("method", "symbols"),
     [("char", "图 书 馆 冬 天 。"), ("word", "图书馆 冬天 。"), ("word+bpe", "图书馆 冬天 。")],
@@ -70,18 +74,6 @@ def test_methods_cut_where_they_say(tmp_path, method, symbols):
 
 def test_a_model_cannot_spell_a_line_break_or_half_a_character():
     assert decode(["▁a", "<0x0A>", "b", "<0xE9>", "<unk>"]) == "a b"
-
-
-def test_long_lines_split_at_sentences_then_words_and_lose_nothing():
-    symbols = ["▁a", "▁3", ".", "5", ".", "▁b", "c", "▁d", "e", "▁f", "g", "。", "好"]
-    assert list(map("".join, split_long(symbols, 5))) == ["▁a▁3.5.", "▁bc▁de", "▁fg。", "好"]
-    assert split_long(symbols, 13) == [symbols]
-    rng = random.Random(0)
-    for _ in range(300):
-        line, limit = rng.choices([*symbols, "<0x80>"], k=rng.randint(0, 40)), rng.randint(1, 9)
-        parts = split_long(line, limit)
-        assert sum(parts, []) == line
-        assert all(0 < len(part) <= limit for part in parts)
 
 
 def test_a_folder_of_format_1_keeps_its_meaning(tmp_path):

@@ -22,9 +22,14 @@ def add_direction(parser: argparse.ArgumentParser, required: bool = True) -> Non
     parser.add_argument("-t", "--target-lang", required=required, metavar="LANG")
 
 
-def add_search(parser: argparse.ArgumentParser, beam_help: str) -> None:
+def add_search(parser: argparse.ArgumentParser, beam_help: str, lenpen: float | None) -> None:
     parser.add_argument("--beam", type=positive, help=beam_help)
-    parser.add_argument("--lenpen", type=float, default=1.0, help="length penalty (default: 1)")
+    parser.add_argument(
+        "--lenpen",
+        type=float,
+        default=lenpen,
+        help=f"length penalty (default: {lenpen or 'what export tuned'})",
+    )
     add_device(parser)
 
 

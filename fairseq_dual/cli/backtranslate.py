@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=1)
     add("--num-shards", type=positive, default=1, metavar="N", help="processes that share the job")
     add("--shard-id", type=int, default=0, metavar="I", help="this one's number, from 0")
-    add_search(parser, beam_help="default: 4, or 1 with --sampling")
+    add_search(parser, "default: 4, or 1 with --sampling", lenpen=1.0)
 
 
 def run(args: argparse.Namespace) -> None:

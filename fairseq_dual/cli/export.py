@@ -7,6 +7,8 @@ from fairseq_dual.cli.arguments import add_device
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
+from fairseq_dual.text.languages import resolve
+from fairseq_dual.text.segmenter import languages_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +43,11 @@ def _export_translators(args: argparse.Namespace) -> None:
     from fairseq_dual.inference.trained import Trained
 
     require(bool(args.source_lang) == bool(args.target_lang), "give both -s and -t, or neither")
-    pair = args.source_lang and Direction(args.source_lang, args.target_lang)
+    langs = (resolve(x, languages_in(args.data)) for x in (args.source_lang, args.target_lang))
+    pair = args.source_lang and Direction(*langs)
     like = placement(args.cpu, args.fp16)
     trained = Trained(args.data, args.path, pair)
-    for name, about in export(trained, args.out, [args.source_lm, args.target_lm], like).items():
-        before, after = about["valid_bleu"]
-        print(f"{name}: valid BLEU {before:.2f}, and {after:.2f} with --rerank tuned on it")
+    for name, settings in export(trained, args.out, [args.source_lm, args.target_lm], like).items():
+        if settings.valid_bleu:
+            before, after = settings.valid_bleu
+            print(f"{name}: valid BLEU {before:.2f}, and {after:.2f} with --rerank, as tuned on it")

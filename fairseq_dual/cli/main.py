@@ -33,7 +33,11 @@ def main(argv: list[str] | None = None) -> None:
         if argv[:1] == [name]:
             module = import_module(f"fairseq_dual.cli.{name}")
             module.add_arguments(command)
-    args = parser.parse_args(argv)
+            chosen = command
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv)  # prints the help, or what is wrong
+    # Intermixed, so that an optional file may follow the options.
+    args = chosen.parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     try:

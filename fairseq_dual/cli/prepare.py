@@ -10,6 +10,7 @@ from fairseq_dual.direction import Loop, are_names
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.style.names import parse_styles
 from fairseq_dual.style.prepare import prepare_styles
+from fairseq_dual.text.languages import as_name, resolve
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import MIN_SIZE
 
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--segment", metavar="LANG=METHOD,...", help=f"methods: {', '.join(METHODS)}")
     add("--vocab-size", metavar="N", help="N, or LANG=N,... (default: grows with the corpus)")
     add("--joined-dictionary", action="store_true", help="one dictionary for every language")
+    add("--no-copying", action="store_true", help="add no pairs that teach the model to copy")
     add("--max-words", type=positive, default=Rules.max_words, help="default: %(default)s")
     add("--max-ratio", type=float, default=Rules.max_ratio, help="default: %(default)s")
 
@@ -52,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
         segmenters,
         vocab_sizes={lang: int(size) for lang, size in sizes.items()},
         joined=args.joined_dictionary,
+        copying=not args.no_copying,
         rules=Rules(args.max_words, args.max_ratio),
     )
     print(prepare_styles(corpus, args.lang, args.out) if args.styles else prepare(corpus, args.out))
@@ -60,8 +63,8 @@ def run(args: argparse.Namespace) -> None:
 def _languages(args: argparse.Namespace) -> tuple[str, ...]:
     require(args.source_lang and args.target_lang, "give -s and -t, or --styles")
     require(not args.lang, "-l goes with --styles")
-    langs = Loop.of(args.source_lang, args.target_lang, args.via).langs
-    require(are_names(langs), "-s, -t and --via take different codes of letters, digits and _")
+    langs = tuple(map(as_name, Loop.of(args.source_lang, args.target_lang, args.via).langs))
+    require(are_names(langs), "-s, -t and --via take different codes of letters, digits, - and _")
     return langs
 
 
@@ -83,7 +86,8 @@ def _by_language(flag: str, text: str | None, langs: tuple[str, ...]) -> dict[st
         return {}
     if "=" not in text:
         return dict.fromkeys(langs, text)
-    values = {lang: value for lang, _, value in (item.partition("=") for item in text.split(","))}
+    items = (item.partition("=") for item in text.split(","))
+    values = {resolve(lang, langs): value for lang, _, value in items}
     if unknown := set(values) - set(langs):
         raise UserError(f"{flag}: {unknown.pop()!r} is neither {' nor '.join(langs)}")
     return values

@@ -1,12 +1,13 @@
 """One part of a corpus on its way from raw rows to binary files."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +20,18 @@ from fairseq_dual.corpus.report import Report, count_oddities
 from fairseq_dual.corpus.sources import Row
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.escaping import escape
+from fairseq_dual.text.forms import Form
 from fairseq_dual.text.segmenter import Segmenter, dictionary_path
 from fairseq_dual.text.vocabulary import BYTES, EOS, read_dictionary
 from fairseq_dual.text.words import has_han, split_runs, split_words
+
+
+@dataclass(frozen=True)
+class Side:
+    """How one language's lines become units."""
+
+    form: Form
+    cuts_words: bool
 
 
 class Part:
@@ -39,10 +49,10 @@ class Part:
         self.kept = np.zeros(0, dtype=bool)
 
     def read(
-        self, pool: Executor, rows: Iterable[Row], rules: Rules | None, cuts_words: dict[str, bool]
+        self, pool: Executor, rows: Iterable[Row], rules: Rules | None, sides: dict[str, Side]
     ) -> None:
-        """Split the rows into units. With no rules, every row is kept."""
-        work = partial(_split_rows, rules, [cuts_words[lang] for lang in self.langs])
+        """Respell the rows and split them into units. With no rules, every row is kept."""
+        work = partial(_split_rows, rules, [sides[lang] for lang in self.langs])
         fingerprints = bytearray()
         with ExitStack() as stack:
             files = [stack.enter_context(path.open("wb")) for path in self.files.values()]
@@ -63,6 +73,12 @@ class Part:
         """The kept lines, as units separated by spaces."""
         with self.files[lang].open("rb") as file:
             yield from compress(file, self.kept)
+
+    def sample(self, size: int) -> list[tuple[str, ...]]:
+        """At most so many kept rows, evenly spread, as escaped text."""
+        rows = zip(*map(self.lines, self.langs), strict=True)
+        spread = islice(rows, 0, None, math.ceil(self.kept.sum() / size))
+        return [tuple("".join(line.decode().split()) for line in row) for row in spread]
 
     def binarize(self, pool: Executor, folder: Path, lang: str, prefix: Path) -> None:
         symbols = read_dictionary(dictionary_path(folder, lang))
@@ -86,22 +102,20 @@ class _Chunk:
     fingerprints: bytearray
 
 
-def _split_rows(rules: Rules | None, cuts_words: list[bool], rows: list[Row]) -> _Chunk:
-    chunk = _Chunk(
-        [bytearray() for _ in cuts_words], [Counter() for _ in cuts_words], Counter(), bytearray()
-    )
+def _split_rows(rules: Rules | None, sides: list[Side], rows: list[Row]) -> _Chunk:
+    chunk = _Chunk([bytearray() for _ in sides], [Counter() for _ in sides], Counter(), bytearray())
     for row in rows:
-        sides = [versions[0] for versions in row]
-        verdict = rules.apply(sides) if rules else [split_words(escape(side)) for side in sides]
+        lines = [side.form.respell(versions[0]) for side, versions in zip(sides, row, strict=True)]
+        verdict = rules.apply(lines) if rules else [split_words(escape(line)) for line in lines]
         if isinstance(verdict, Reason):
             chunk.dropped[verdict.value] += 1
             continue
-        chunk.fingerprints += fingerprint(*sides)
+        chunk.fingerprints += fingerprint(*lines)
         for side, words in enumerate(verdict):
-            rejoin = not cuts_words[side] and has_han(sides[side])
+            rejoin = not sides[side].cuts_words and has_han(lines[side])
             units = split_runs("".join(words)) if rejoin else words
             chunk.units[side] += (" ".join(units) + "\n").encode()
-            count_oddities(sides[side], chunk.oddities[side])
+            count_oddities(row[side][0], lines[side], chunk.oddities[side])
     return chunk
 
 

@@ -5,23 +5,27 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from tqdm import tqdm
 
+from fairseq_dual.corpus import copying
 from fairseq_dual.corpus.binary import dataset_prefix
 from fairseq_dual.corpus.cleaning import Rules, fingerprint
 from fairseq_dual.corpus.parallel import CORES
-from fairseq_dual.corpus.part import Part
+from fairseq_dual.corpus.part import Part, Side
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Langs, Row, prefix_of_leg, read_monolingual, read_pairs
 from fairseq_dual.direction import Loop
 from fairseq_dual.folders import new_folder, write_manifest
-from fairseq_dual.text.languages import language
+from fairseq_dual.text.forms import Form
+from fairseq_dual.text.languages import language, require_language
 from fairseq_dual.text.lines import write_lines
+from fairseq_dual.text.masking import MARKERS
 from fairseq_dual.text.segmenter import dictionary_path, subword_model_path
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import (
@@ -31,6 +35,8 @@ from fairseq_dual.text.vocabulary import (
     write_dictionary,
 )
 
+OPENING = 10_000  # lines of training text that decide a language's form
+_SHARDS = {"mono": "train", "copying": "train1"}  # the splits that parts are stored as
 _SAMPLE_LINES = 1_000_000  # that a language's vocabulary is learnt from
 _MAX_DISTINCT_UNITS = 2_000_000
 
@@ -47,10 +53,24 @@ class Corpus:
     segmenters: dict[str, str] = field(default_factory=dict)
     vocab_sizes: dict[str, int] = field(default_factory=dict)
     joined: bool = False
+    copying: bool = True
     rules: Rules = field(default_factory=Rules)
 
     def segmenter(self, lang: str) -> str:
         return self.segmenters.get(lang, language(lang).segmenter)
+
+    def side(self, lang: str, code: str, opening: list[str]) -> Side:
+        """From the first lines of its training text. A style's `code` is its language's."""
+        if lang not in self.segmenters:
+            require_language(code, opening, "segmenter", f"--segment {lang}=METHOD")
+        return Side(Form.of(code, Counter(opening)), METHODS[self.segmenter(lang)].cuts_words)
+
+    def manifest(self, sides: dict[str, Side]) -> dict[str, Any]:
+        return {
+            "segmenters": {lang: self.segmenter(lang) for lang in self.langs},
+            "forms": {lang: asdict(sides[lang].form) for lang in self.langs},
+            "markers": self.copying,
+        }
 
 
 def prepare(corpus: Corpus, out: Path) -> Report:
@@ -60,9 +80,15 @@ def prepare(corpus: Corpus, out: Path) -> Report:
         TemporaryDirectory(dir=folder) as scratch,
         ProcessPoolExecutor(CORES) as pool,
     ):
-        training, held_out = _read(corpus, pool, folder, Path(scratch), report)
+        sides, training, held_out = _read(corpus, pool, folder, Path(scratch), report)
         learn_vocabularies(corpus, pool, folder, training, report)
-        write_manifest(folder, segmenters={lang: corpus.segmenter(lang) for lang in corpus.langs})
+        write_manifest(folder, **corpus.manifest(sides))
+        for pairs in [part for part in training if corpus.copying and part.split == "train"]:
+            # In a worker, which has jieba's dictionary loaded.
+            if made := pool.submit(_copying_rows, pairs).result():
+                name = pairs.name.replace("train", "copying")
+                training.append(Part(name, pairs.langs, Path(scratch), report))
+                training[-1].read(pool, made, None, sides)
         for lang in corpus.langs:
             _binarize(pool, folder, lang, training + held_out)
         (folder / "report.txt").write_text(f"{report}\n", encoding="utf-8")
@@ -71,13 +97,13 @@ def prepare(corpus: Corpus, out: Path) -> Report:
 
 def _read(
     corpus: Corpus, pool: Executor, folder: Path, scratch: Path, report: Report
-) -> tuple[list[Part], list[Part]]:
+) -> tuple[dict[str, Side], list[Part], list[Part]]:
     """The parts for training, which are cleaned, and valid and test, which lose nothing."""
-    cuts_words = {lang: METHODS[corpus.segmenter(lang)].cuts_words for lang in corpus.langs}
+    sides: dict[str, Side] = {}
 
     def read(name: str, langs: tuple[str, ...], rows: Iterable[Row], rules: Rules | None) -> Part:
         part = Part(name, langs, scratch, report)
-        part.read(pool, rows, rules, cuts_words)
+        part.read(pool, rows, rules, sides)
         return part
 
     # Everything is opened first, so that a wrong name does not wait for the long work.
@@ -90,13 +116,29 @@ def _read(
         for key, rows in _open_legs(corpus, split, prefix).items()
     }
 
-    lines = (line for rows in held_out.values() for row in rows for side in row for line in side)
+    for (name, leg), rows in pairs.items():
+        opening = list(islice(rows, OPENING))
+        pairs[name, leg] = chain(opening, rows)
+        for n, lang in enumerate(leg):
+            sides[lang] = sides.get(lang) or corpus.side(lang, lang, [x[n][0] for x in opening])
+
+    lines = (
+        sides[lang].form.respell(line)
+        for (_, leg), rows in held_out.items()
+        for row in rows
+        for lang, versions in zip(leg, row, strict=True)
+        for line in versions
+    )
     rules = replace(corpus.rules, held_out=set(map(fingerprint, lines)))
     training = [read(name, leg, rows, rules) for (name, leg), rows in pairs.items()]
     training += [read(f"mono.{lang}", (lang,), rows, rules) for lang, rows in mono.items()]
-    for (name, leg), rows in held_out.items():
-        _keep_references(folder / "text", name, leg, rows)
-    return training, [read(name, leg, rows, None) for (name, leg), rows in held_out.items()]
+    for (name, leg), kept in held_out.items():
+        _keep_references(folder / "text", name, leg, kept)
+    return sides, training, [read(*key, rows, None) for key, rows in held_out.items()]
+
+
+def _copying_rows(pairs: Part) -> list[Row]:
+    return [([a], [b]) for a, b in copying.copying_pairs(pairs.sample(copying.SAMPLE))]
 
 
 def _open_legs(corpus: Corpus, split: str, prefix: str) -> dict[tuple[str, Langs], Iterator[Row]]:
@@ -122,12 +164,12 @@ def learn_vocabularies(
 ) -> None:
     shares_subwords = corpus.joined and len(set(map(corpus.segmenter, corpus.langs))) == 1
     groups: list[tuple[str, ...]] = [corpus.langs] if shares_subwords else list(zip(corpus.langs))
-    jobs = []
+    reserved, jobs = MARKERS if corpus.copying else "", []
     for group in groups:
         size = corpus.vocab_sizes.get(group[0])
         if size and corpus.joined:
             size //= len(groups)
-        jobs.append(pool.submit(_learn, corpus.segmenter(group[0]), group, parts, size))
+        jobs.append(pool.submit(_learn, corpus.segmenter(group[0]), group, parts, size, reserved))
     learnt = [job.result() for job in tqdm(jobs, "learning subwords", disable=None, leave=False)]
     union: Counter[str] = sum((symbols for _, symbols in learnt), Counter())
     for group, (model, symbols) in zip(groups, learnt, strict=True):
@@ -139,7 +181,7 @@ def learn_vocabularies(
 
 
 def _learn(
-    method: str, langs: tuple[str, ...], parts: list[Part], size: int | None
+    method: str, langs: tuple[str, ...], parts: list[Part], size: int | None, reserved: str
 ) -> tuple[bytes, Counter[str]]:
     units: Counter[str] = Counter()
     for lang in langs:
@@ -151,7 +193,7 @@ def _learn(
                 # Uncut Chinese has a new unit in nearly every clause.
                 if len(units) > _MAX_DISTINCT_UNITS:
                     units = Counter(dict(units.most_common(_MAX_DISTINCT_UNITS // 2)))
-    return learn_vocabulary(METHODS[method], units, size or default_size(units.total()))
+    return learn_vocabulary(METHODS[method], units, size or default_size(units.total()), reserved)
 
 
 def _binarize(pool: Executor, folder: Path, lang: str, parts: list[Part]) -> None:
@@ -161,9 +203,11 @@ def _binarize(pool: Executor, folder: Path, lang: str, parts: list[Part]) -> Non
     shutil.copyfile(dictionary_path(folder, lang), lm_folder / "dict.txt")
     shards: Counter[str] = Counter()
     for part in (part for part in parts if lang in part.langs):
-        split, target = ("train", None) if part.split == "mono" else (part.split, part.langs[1])
-        prefix = dataset_prefix(folder, split, part.langs[0], target, lang)
+        target = part.langs[1] if len(part.langs) > 1 else None
+        shard = _SHARDS.get(part.split, part.split)
+        prefix = dataset_prefix(folder, shard, part.langs[0], target, lang)
         part.binarize(pool, folder, lang, prefix)
+        split = shard.removesuffix("1")
         # fairseq reads train1 as a second shard of train, but refuses a valid1 that goes unused.
         if split == "train" or not shards[split]:
             for suffix in (".bin", ".idx"):

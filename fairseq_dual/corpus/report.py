@@ -7,15 +7,17 @@ import regex
 
 from fairseq_dual.corpus.cleaning import Reason
 
+_ODDITIES = ("respelt", "private-use", "mixed-script")
 _PRIVATE_USE = regex.compile(r"\p{Co}")
 # Inside one word: typically a Latin look-alike typed for a missing letter.
 _NOT_LATIN = r"[[\p{Cyrillic}\p{Mongolian}]&&\p{L}]"
 _MIXED_SCRIPTS = regex.compile(rf"(?V1)\p{{Latin}}(?:{_NOT_LATIN}|(?<={_NOT_LATIN}.))")
 
 
-def count_oddities(line: str, counts: Counter[str]) -> None:
-    counts["private use"] += bool(_PRIVATE_USE.search(line))
-    counts["mixed scripts"] += bool(_MIXED_SCRIPTS.search(line))
+def count_oddities(line: str, respelt: str, counts: Counter[str]) -> None:
+    counts["respelt"] += respelt != line
+    counts["private-use"] += bool(_PRIVATE_USE.search(line))
+    counts["mixed-script"] += bool(_MIXED_SCRIPTS.search(line))
 
 
 @dataclass
@@ -34,12 +36,11 @@ class Report:
                 part if part.endswith(f".{lang}") else f"{part}.{lang}",
                 f"{n['symbols']:,}",
                 f"{n['unknown'] / max(1, n['symbols']):.2%}",
-                f"{n['private use']:,}",
-                f"{n['mixed scripts']:,}",
+                *(f"{n[oddity]:,}" for oddity in _ODDITIES),
             ]
             for (part, lang), n in self.text.items()
         ]
-        heads = ["symbols", "unknown, so in bytes", "private-use lines", "mixed-script lines"]
+        heads = ["symbols", "unknown, so in bytes", *(f"{oddity} lines" for oddity in _ODDITIES)]
         vocabularies = "\n".join(f"{lang}: {about}" for lang, about in self.vocabularies.items())
         tables = _table([["lines", *columns], *rows]), _table([["text", *heads], *text])
         return "\n\n".join([*tables, vocabularies])

@@ -14,6 +14,7 @@ from fairseq.data import FairseqDataset
 from torch import Tensor
 
 from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
+from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import write_manifest
@@ -75,7 +76,7 @@ class _Text:
         like: Tensor,
     ) -> None:
         self.data, self.direction, self.text, self.like = trained.data, direction, text, like
-        self.model = trained.translators[direction.reverse]
+        self.model, self.beam = trained.translators[direction.reverse], options.beam
         options = replace(options, max_len_a=self.data.length_limit(direction.reverse))
         self.search, limit = build_search(self.model, options), min(self.model.max_positions())
         self.usable = np.flatnonzero(np.asarray(self.text.sizes) <= limit)
@@ -99,7 +100,7 @@ class _Text:
         torch.manual_seed(seed * 1_000_003 + number)
         self.model.to(self.like)
         real = [self.text[index] for index in self.usable[number * BLOCK :][:BLOCK]]
-        found = map_batches(lambda batch: self.search(batch).best.tolist(), real, self.like.device)
+        found = map_batches(self._best, real, device=self.like.device, beam=self.beam)
         source, target = self.direction
         return {
             f"tokens.{source}": np.fromiter(chain.from_iterable(found), np.int32),
@@ -107,6 +108,9 @@ class _Text:
             f"tokens.{target}": torch.cat(real).int().numpy(),
             f"sizes.{target}": np.fromiter(map(len, real), np.int32),
         }
+
+    def _best(self, batch: Sentences) -> list[list[int]]:
+        return self.search(batch).best.tolist()
 
     def write(self, blocks: Blocks, folder: Path) -> None:
         for lang in self.direction:

@@ -1,6 +1,7 @@
-"""A self-contained model folder: translators, dictionaries, segmenters and a tuned reranker."""
+"""A self-contained model folder: translators, dictionaries, segmenters and tuned settings."""
 
 import logging
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,16 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from fairseq_dual.data.detokenizer import Detokenizer
+from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
-from fairseq_dual.evaluation.metrics import bleu_statistics
 from fairseq_dual.folders import new_folder, write_manifest
-from fairseq_dual.inference.reranking import NBEST, Reranker, tune
-from fairseq_dual.inference.running import map_batches
+from fairseq_dual.inference.model import Model
+from fairseq_dual.inference.settings import Settings
 from fairseq_dual.inference.stock_checkpoint import write_stock_checkpoint
+from fairseq_dual.inference.torch_engine import TorchEngine, translator_path
 from fairseq_dual.inference.trained import Trained
+from fairseq_dual.inference.tuning import Tuner
 from fairseq_dual.models.language_model import LanguageModel, language_model_path
-from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.text.segmenter import copy_segmenters
 
 logger = logging.getLogger(__name__)
@@ -26,42 +27,45 @@ _TUNING_PAIRS = 2000
 _NEVER_SPLIT = 64  # tokens
 
 
-def translator_path(folder: Path, direction: Direction) -> Path:
-    return folder / f"{direction}.pt"
-
-
 def export(
     trained: Trained, out: Path, lm_paths: list[Path | None], like: Tensor
-) -> dict[str, dict[str, Any]]:
+) -> dict[Direction, Settings]:
     """Write the folder, and return what it records about each direction.
 
     `lm_paths` are for the source and the target; by default, those of the dual run.
     """
     data = trained.data
     with new_folder(out) as folder:
-        segmenters = copy_segmenters(data.path, folder, data.dictionaries)
+        entries = copy_segmenters(data.path, folder, data.dictionaries)
         judges = _language_models(trained, lm_paths)
         for lang, judge in judges.items():
             task = {"_name": "language_modeling", "sample_break_mode": "eos", "data": "."}
             task_options = task | {"add_bos_token": judge.bos is not None}
             file = language_model_path(folder, lang)
             write_stock_checkpoint(file, judge.model, judge.options, task_options)
-        for direction, model in trained.translators.items():
-            task_options = _translation_task(direction, model.max_positions())
+        for direction, network in trained.translators.items():
+            task_options = _translation_task(direction, network.max_positions())
             options = trained.first[direction].model_options
-            write_stock_checkpoint(translator_path(folder, direction), model, options, task_options)
-        for model in trained.translators.values():
-            model.to(like)
-        directions = {
-            str(d): {
-                "longest_source": _longest_source(trained, d),
-                "max_len_a": data.length_limit(d),
-            }
-            | _tune_reranker(trained, d, judges.get(d.target), like)
+            write_stock_checkpoint(
+                translator_path(folder, direction), network, options, task_options
+            )
+        settings = {
+            d: Settings(_longest_source(trained, d), data.length_limit(d))
             for d in trained.translators
         }
-        write_manifest(folder, segmenters=segmenters, directions=directions)
-    return directions
+        write_model_manifest(folder, entries, settings)
+        # Only raw text is translated with the settings, and that needs our segmenters.
+        if entries:
+            model = Model(folder, TorchEngine(folder, tuple(data.dictionaries), like))
+            settings = {direction: _tune(model, data, direction) for direction in settings}
+            write_model_manifest(folder, entries, settings)
+    return settings
+
+
+def write_model_manifest(
+    folder: Path, entries: dict[str, Any], settings: dict[Direction, Settings]
+) -> None:
+    write_manifest(folder, **entries, directions={str(d): asdict(x) for d, x in settings.items()})
 
 
 def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[str, Any]:
@@ -95,21 +99,13 @@ def _longest_source(trained: Trained, direction: Direction) -> int:
     return min(max(longest, _NEVER_SPLIT), *trained.translators[direction].max_positions())
 
 
-def _tune_reranker(
-    trained: Trained, direction: Direction, judge: LanguageModel | None, like: Tensor
-) -> dict[str, Any]:
-    forward, reverse = trained.translators[direction], trained.translators[direction.reverse]
-    sources, targets = trained.data.pairs("valid", direction)
-    usable = np.flatnonzero(np.asarray(sources.sizes) <= min(forward.max_positions()))
-    usable = usable[:_TUNING_PAIRS]
-    options = SearchOptions(NBEST, max_len_a=trained.data.length_limit(direction))
-    reranker = Reranker(forward, reverse, judge, options)
-    lists = map_batches(reranker, [sources[index] for index in usable], like.device)
-    text = Detokenizer(trained.data, direction.target)
-    references = [text.reference(targets[index].tolist()) for index in usable]
-    statistics = [
-        [bleu_statistics([text(h)], [reference], direction.target) for h in nbest.hypotheses]
-        for nbest, reference in zip(lists, references, strict=True)
-    ]
-    weights, before, after = tune(np.stack([n.features for n in lists]), np.array(statistics))
-    return {"rerank": asdict(weights), "valid_bleu": [round(before, 2), round(after, 2)]}
+def _tune(model: Model, data: DataFolder, direction: Direction) -> Settings:
+    translator = model.translator(*direction)
+    segmenters = translator.reader.source.segmenter, translator.reader.target.segmenter
+    sides = data.pairs("valid", direction)
+    rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / _TUNING_PAIRS))
+    sources, references = (
+        [segmenter.text(side[row].tolist()) for row in rows]
+        for segmenter, side in zip(segmenters, sides, strict=True)
+    )
+    return Tuner(translator, sources, references).settings()

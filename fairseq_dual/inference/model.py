@@ -1,92 +1,142 @@
 """An exported model folder, from raw text to raw text."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-import torch
-
-from fairseq_dual.data.folder import DataFolder
-from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
-from fairseq_dual.inference.export import translator_path
-from fairseq_dual.inference.reranking import NBEST, Reranker, RerankWeights
-from fairseq_dual.inference.running import map_batches, placement
-from fairseq_dual.models.building import build_frozen
-from fairseq_dual.models.checkpoints import Checkpoint
-from fairseq_dual.models.language_model import LanguageModel, language_model_path
-from fairseq_dual.models.transformer import Module
-from fairseq_dual.search.choice import build_search
-from fairseq_dual.search.types import SearchOptions
+from fairseq_dual.inference.engine import Engine
+from fairseq_dual.inference.reranking import NBEST
+from fairseq_dual.inference.settings import Settings
+from fairseq_dual.inference.steps.copying import markers_for
+from fairseq_dual.inference.steps.foreign import ForeignLines
+from fairseq_dual.inference.steps.glossary import Glossary, read_glossary
+from fairseq_dual.inference.steps.lexicon import Lexicon
+from fairseq_dual.inference.steps.reading import Reader
+from fairseq_dual.inference.translator import BEAM, Request, Translation, Translator
+from fairseq_dual.text.documents import Document
+from fairseq_dual.text.languages import resolve, writing_of
 from fairseq_dual.text.lines import MAX_LINE
-from fairseq_dual.text.segmenter import Segmenter, decode
-from fairseq_dual.text.splitting import split_long
+from fairseq_dual.text.segmenter import Segmenter
+
+Lines = Iterable[str] | PathLike[str]
+Terms = Mapping[str, str] | str | PathLike[str]
+
+_LINES = 2000  # translated at once
+
+
+def languages_of(folder: Path) -> tuple[str, ...]:
+    directions = read_manifest(folder).get("directions")
+    require(directions, f"{folder} is not a model folder from `fairseq-dual export`")
+    return tuple(sorted({lang for name in directions or () for lang in name.split("-")}))
 
 
 class Model:
-    def __init__(self, folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> None:
-        self.folder, self._like = Path(folder), placement(cpu, fp16)
-        self._directions = read_manifest(self.folder).get("directions", {})
-        require(self._directions, f"{folder} is not a model folder from `fairseq-dual export`")
-        langs = tuple(sorted({lang for name in self._directions for lang in name.split("-")}))
-        self._data = DataFolder(self.folder, langs)
-        self._segmenters = {lang: Segmenter(self.folder, lang) for lang in langs}
-        # Loaded on first use, and kept.
-        self._translator = lru_cache(maxsize=None)(self._load_translator)
-        self._decoder = lru_cache(maxsize=4)(self._build_decoder)
+    def __init__(self, folder: Path, engine: Engine) -> None:
+        self.folder, self._engine, self._manifest = folder, engine, read_manifest(folder)
+        self._lexicons = {lang: Lexicon(Segmenter(folder, lang)) for lang in languages_of(folder)}
 
     def translate(
         self,
-        lines: Iterable[str],
+        lines: Lines,
         source: str,
         target: str,
         beam: int | None = None,
-        lenpen: float = 1.0,
+        lenpen: float | None = None,
         rerank: bool = False,
+        glossary: Terms | None = None,
     ) -> list[str]:
-        """One translation for each line, in order. The beam is 4, or 8 to rerank."""
-        direction = Direction(source, target)
-        if isinstance(lines, str):
-            raise TypeError("translate takes a list of strings")
+        """One translation for each line, in order."""
+        job = self.job(source, target, beam, lenpen, rerank, glossary)
+        return [translation.text for translation in job.all_of(lines)]
+
+    def translate_detailed(
+        self,
+        lines: Lines,
+        source: str,
+        target: str,
+        beam: int | None = None,
+        lenpen: float | None = None,
+        rerank: bool = False,
+        glossary: Terms | None = None,
+        nbest: int = 1,
+    ) -> list[Translation]:
+        """As `translate`, with each line's confidence and its n best."""
+        job = self.job(source, target, beam, lenpen, rerank, glossary, nbest, confidence=True)
+        return job.all_of(lines)
+
+    def job(
+        self,
+        source: str,
+        target: str,
+        beam: int | None = None,
+        lenpen: float | None = None,
+        rerank: bool = False,
+        glossary: Terms | None = None,
+        nbest: int = 1,
+        confidence: bool = False,
+    ) -> "Job":
+        """Check all that was asked for, before any text is read."""
+        require(nbest > 0 and (beam is None or beam > 0), "the beam and the n best must be above 0")
+        require(beam is None or beam >= nbest, f"the {nbest} best need a beam of at least {nbest}")
         require(
-            str(direction) in self._directions,
-            f"{self.folder} translates {' and '.join(self._directions)}, not {direction}",
+            not (rerank and "styles" in self._manifest), "--rerank is for translators, not styles"
         )
-        require(beam is None or beam > 0, "the beam must be at least 1")
-        parts = [self._split(line, number, direction) for number, line in enumerate(lines, 1)]
-        max_len_a = self._directions[str(direction)]["max_len_a"]
-        options = SearchOptions(beam or (NBEST if rerank else 4), lenpen, max_len_a)
-        decoder = self._decoder(direction, options, rerank)
-        found = iter(map_batches(decoder, list(chain.from_iterable(parts)), self._like.device))
-        symbols = self._data.dictionaries[target].symbols
-        return [decode([symbols[i] for i in chain(*islice(found, len(line)))]) for line in parts]
+        translator = self.translator(source, target, glossary)
+        beam = beam or max(NBEST if rerank else BEAM, nbest)
+        decoding = translator.settings.decoding(beam, lenpen)
+        return Job(translator, Request(decoding, rerank, nbest, confidence))
 
-    def _split(self, line: str, number: int, direction: Direction) -> list[torch.Tensor]:
-        """A line as sources for the translator: none if it is blank, several if it is long."""
-        require(len(line) <= MAX_LINE, f"line {number} is longer than {MAX_LINE:,} characters")
-        segmenter = self._segmenters[direction.source]
-        symbols = segmenter.encode(segmenter.with_known_blanks(line)) if line.strip() else []
-        parts = split_long(symbols, self._directions[str(direction)]["longest_source"] - 1)
-        return [torch.tensor(segmenter.tokens(part)) for part in parts]
+    def translator(self, source: str, target: str, glossary: Terms | None = None) -> Translator:
+        direction = Direction(*(resolve(code, self._lexicons) for code in (source, target)))
+        records = self._manifest["directions"]
+        require(
+            str(direction) in records,
+            f"{self.folder} translates {' and '.join(records)}, not {direction}",
+        )
+        reads, writes = (self._lexicons[lang] for lang in direction)
+        writing = writes.form.characters or "/".join(writes.form.scripts)
+        require(
+            target == direction.target or (writing_of(target) or "") in writing,
+            f"{self.folder} writes {direction.target} in {writing} script, not as {target} asks",
+        )
+        if isinstance(glossary, str | PathLike):
+            glossary = read_glossary(Path(glossary), reads.form, writes.form)
+        settings = Settings.from_record(records[str(direction)])
+        terms = Glossary(glossary, reads.form) if glossary else None
+        reader = Reader(reads, writes, settings.longest_source - 1, terms)
+        markers = markers_for(reads, writes, taught=self._manifest.get("markers", False))
+        return Translator(self._engine, direction, settings, reader, markers)
 
-    def _load_translator(self, direction: Direction) -> Module:
-        checkpoint = Checkpoint(translator_path(self.folder, direction))
-        source, target = (self._data.dictionaries[lang] for lang in direction)
-        return build_frozen(checkpoint, checkpoint.weights, source, target).to(self._like)
 
-    def _build_decoder(
-        self, direction: Direction, options: SearchOptions, rerank: bool
-    ) -> Callable[[Sentences], list[list[int]]]:
-        forward = self._translator(direction)
-        if not rerank:
-            search = build_search(forward, options)
-            return lambda source: search(source).best.tolist()
-        path = language_model_path(self.folder, direction.target)
-        judge = LanguageModel(path, self._data, direction.target) if path.exists() else None
-        reranker = Reranker(forward, self._translator(direction.reverse), judge, options)
-        weights = RerankWeights(**self._directions[str(direction)]["rerank"])
-        return lambda source: [n.hypotheses[weights.choose(n.features)] for n in reranker(source)]
+class Job:
+    def __init__(self, translator: Translator, request: Request) -> None:
+        self.translator, self.request = translator, request
+
+    def all_of(self, lines: Lines) -> list[Translation]:
+        if isinstance(lines, str):
+            raise TypeError("translate takes a list of strings, or a file as a pathlib.Path")
+        if isinstance(lines, PathLike):
+            document = Document(Path(lines))
+            return list(chain.from_iterable(self.stream(document.blocks, document.name)))
+        return list(chain.from_iterable(self.stream([list(lines)], "the input")))
+
+    def stream(self, blocks: Iterable[list[str]], name: str) -> Iterator[list[Translation]]:
+        """Each block's translations, before the next block is read."""
+        reader, count = self.translator.reader, 0
+        foreign = ForeignLines(name, self.translator.direction.source, reader.source.form)
+        for block in blocks:
+            for start in range(0, len(block), _LINES):
+                texts = block[start : start + _LINES]
+                for number, text in enumerate(texts, count + 1):
+                    require(
+                        len(text) <= MAX_LINE,
+                        f"line {number} is longer than {MAX_LINE:,} characters",
+                    )
+                lines, count = list(map(reader, texts)), count + len(texts)
+                foreign.see(lines)
+                yield self.translator(lines, self.request)
+        foreign.finish()

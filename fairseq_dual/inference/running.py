@@ -23,15 +23,20 @@ def placement(cpu: bool, fp16: bool) -> Tensor:
 
 
 def map_batches(
-    work: Callable[[Sentences], list[Result]], sentences: Sequence[Tensor], device: torch.device
+    work: Callable[..., list[Result]],
+    *sides: Sequence[Tensor | list[int]],
+    device: torch.device,
+    beam: int = 4,
 ) -> list[Result]:
-    """Batch sentences of like length, and return each one's result in the order given."""
-    lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
+    """Call `work` on batches of like length, one of each side, and return the results in order."""
+    lengths = np.array([max(map(len, row)) for row in zip(*sides, strict=True)], dtype=np.int64)
     order = lengths.argsort(kind="stable")
     # A CPU is fastest while the beams stay in its cache; a GPU wants all it can get.
-    tokens = max(3000 if device.type == "cpu" else 8000, lengths.max(initial=0))
+    budget = 12_000 if device.type == "cpu" else 32_000
+    tokens = max(budget // max(beam, 4), lengths.max(initial=0))
     results: dict[int, Result] = {}
     for batch in data_utils.batch_by_size(order, None, lengths[order], max_tokens=tokens):
-        source = Sentences.from_list([sentences[index] for index in batch]).to(device)
-        results.update(zip(batch.tolist(), work(source), strict=True))
-    return [results[index] for index in range(len(sentences))]
+        rows = ([torch.as_tensor(side[index]) for index in batch] for side in sides)
+        found = work(*(Sentences.from_list(side).to(device) for side in rows))
+        results.update(zip(batch.tolist(), found, strict=True))
+    return [results[index] for index in range(len(lengths))]

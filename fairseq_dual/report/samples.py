@@ -31,6 +31,8 @@ def round_trips(run: Run) -> list[RoundTrip]:
         outputs = {d: run.translations(system, d)[0] for d in run.directions}
         for row, sample in samples:
             there = outputs[sample.direction][row]
-            (back,) = model.translate([there], *sample.direction.reverse)
-            sample.trips[system.name] = there, back
+            # Not `translate`, which would refuse a bad system's output as foreign.
+            job = model.job(*sample.direction.reverse)
+            (back,) = job.translator([job.translator.reader(there)], job.request)
+            sample.trips[system.name] = there, back.text
     return [sample for _, sample in samples if sample.trips]

@@ -20,6 +20,7 @@ from fairseq_dual.text.vocabulary import EOS
 
 Search = Callable[[Sentences], Hypotheses]
 
+_WIDEST_BEAM = 32  # each of our beams looks at every beam's slots, which costs the square
 _SHARED = {field.name for field in fields(SearchOptions)} & set(vars(GenerationConfig()))
 # These concern what is printed, not what is searched.
 _HANDLED = _SHARED | {"_name", "unnormalized", "nbest", "sacrebleu", "no_seed_provided"}
@@ -109,4 +110,8 @@ def build_generator(
 
 
 def _is_covered(model: Module, options: SearchOptions) -> bool:
-    return is_plain_transformer(model) and 2 * options.beam < len(model.decoder.dictionary)
+    return (
+        is_plain_transformer(model)
+        and options.beam <= _WIDEST_BEAM
+        and 2 * options.beam < len(model.decoder.dictionary)
+    )

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from fairseq_dual.models.transformer import Module, attend, embed, run_layers
 from fairseq_dual.search.beams import Beams
+from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.text.vocabulary import EOS, PAD, UNK
 
@@ -18,6 +19,7 @@ def step(decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, sp
     log_probs = _predict(decoder, options, beams, time, span)
     log_probs[..., PAD].fill_(-math.inf)
     log_probs[..., UNK].sub_(options.unkpen)
+    penalise(log_probs, beams.tokens, beams.last, options)
     ending = beams.scores + log_probs[..., EOS]
     log_probs[..., EOS].masked_fill_(time < options.min_len, -math.inf)
     choose = _sample if options.sampling else _best

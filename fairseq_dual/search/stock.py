@@ -1,24 +1,41 @@
 """fairseq's generator behind our interface, for the architectures that our search doesn't know."""
 
 import math
+from typing import Any
 
 import torch
 from fairseq import search
+from fairseq.data import Dictionary
 from fairseq.sequence_generator import SequenceGenerator
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.transformer import Module
 from fairseq_dual.models.translators import inference
+from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS
+
+
+class _PenalisedBeams(search.BeamSearch):
+    def __init__(self, dictionary: Dictionary, options: SearchOptions) -> None:
+        super().__init__(dictionary)
+        self.options = options
+
+    def step(self, step: int, lprobs: Tensor, scores: Tensor, inputs: Tensor, *args: Any) -> Any:
+        tokens = inputs.unflatten(0, lprobs.shape[:2])
+        penalise(lprobs, tokens, tokens[..., -1], self.options)
+        return super().step(step, lprobs, scores)
 
 
 class StockSearch:
     def __init__(self, model: Module, options: SearchOptions) -> None:
         self.model, self.beam = model, options.beam
         dictionary = model.decoder.dictionary
-        sampler = search.Sampling(dictionary, options.sampling_topk) if options.sampling else None
+        strategy: search.Search = _PenalisedBeams(dictionary, options)
+        if options.sampling:
+            strategy = search.Sampling(dictionary, options.sampling_topk)
         with inference(model):  # the constructor turns dropout off for good
             self.generator = SequenceGenerator(
                 [model],
@@ -31,7 +48,7 @@ class StockSearch:
                 len_penalty=options.lenpen,
                 unk_penalty=options.unkpen,
                 temperature=options.temperature,
-                search_strategy=sampler,
+                search_strategy=strategy,
             )
 
     def __call__(self, source: Sentences) -> Hypotheses:

@@ -21,6 +21,8 @@ class SearchOptions:
     temperature: float = 1.0
     sampling: bool = False
     sampling_topk: int = -1
+    end_penalty: float = 0.0  # nats off EOS, so that the beams go on
+    repeat_penalty: float = 0.0  # nats off a token, for each time that its bigram has occurred
     max_length: int = 1 << 20  # with EOS: the limit of models that will read the hypotheses
     cuda_graphs: bool = True
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import torch
 from sacrebleu.metrics import BLEU
 from torch import Tensor
 
@@ -105,6 +104,6 @@ class Evaluator:
         """For each symbol, a sentence's end included."""
         if (lm := self.lm) is None:
             return None
-        cut = [torch.tensor(sentence[: lm.max_length]) for sentence in sentences]
-        sums = map_batches(lambda x: lm.log_probs(x, self.like).tolist(), cut, self.like.device)
+        cut, like = [sentence[: lm.max_length] for sentence in sentences], self.like
+        sums = map_batches(lambda x: lm.log_probs(x, like).tolist(), cut, device=like.device)
         return math.exp(-sum(sums) / sum(map(len, cut)))

@@ -11,17 +11,16 @@ from fairseq_dual.corpus.binary import concatenate, dataset_prefix
 from fairseq_dual.corpus.cleaning import fingerprint
 from fairseq_dual.corpus.parallel import CORES
 from fairseq_dual.corpus.part import Part
-from fairseq_dual.corpus.prepare import Corpus, learn_vocabularies
+from fairseq_dual.corpus.prepare import OPENING, Corpus, learn_vocabularies
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import find
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.style.names import Styles, directions, spellings
 from fairseq_dual.text.documents import Document, align
-from fairseq_dual.text.languages import language, likely_language
+from fairseq_dual.text.languages import likely_language, require_language
 from fairseq_dual.text.lines import write_lines
 from fairseq_dual.text.segmenter import dictionary_path
-from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import read_dictionary
 
 
@@ -30,10 +29,14 @@ def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
     styles, report = corpus.langs, Report()
     prefixes = {"train": corpus.train, "valid": corpus.valid, "test": corpus.test}
     files = {(split, s): _file(p, s) for split, p in prefixes.items() if p for s in styles}
-    opening = (islice(Document(files["train", style]), 1000) for style in styles)
-    lang = lang or likely_language("", list(chain(*opening))).code
-    segmenters = corpus.segmenters or dict.fromkeys(styles, language(lang).segmenter)
-    corpus = replace(corpus, segmenters=segmenters, joined=True)
+    opening = [x for style in styles for x in islice(Document(files["train", style]), OPENING)]
+    lang = lang or likely_language("", opening).code
+    segmenters = corpus.segmenters or dict.fromkeys(
+        styles, require_language(lang, opening, "segmenter", "--segment").segmenter
+    )
+    corpus = replace(corpus, segmenters=segmenters, joined=True, copying=False)
+    side = corpus.side(styles[0], lang, opening)
+    sides = dict.fromkeys(styles, side)
     with (
         new_folder(out) as folder,
         TemporaryDirectory(dir=folder) as scratch,
@@ -44,17 +47,18 @@ def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
                 _keep_text(folder / "text", split, prefix, styles)
                 files |= {(split, style): folder / f"text/{split}.{style}" for style in styles}
         held_out = (line for path in (folder / "text").iterdir() for line in Document(path))
-        rules = replace(corpus.rules, held_out=set(map(fingerprint, held_out)))
+        rules = replace(
+            corpus.rules, held_out=set(map(fingerprint, map(side.form.respell, held_out)))
+        )
         parts = []
         for (split, style), path in files.items():
             parts.append(Part(f"{split}.{style}", (style,), Path(scratch), report))
             rows = (([line],) for line in Document(path))
-            cuts_words = {style: METHODS[corpus.segmenter(style)].cuts_words}
             # Training text is cleaned; valid and test lose nothing.
-            parts[-1].read(pool, rows, rules if split == "train" else None, cuts_words)
+            parts[-1].read(pool, rows, rules if split == "train" else None, sides)
         training = [part for part in parts if part.split == "train"]
         learn_vocabularies(corpus, pool, folder, training, report)
-        write_manifest(folder, segmenters=segmenters, styles=styles, language=lang)
+        write_manifest(folder, **corpus.manifest(sides), styles=styles, language=lang)
         for part in parts:
             part.binarize(pool, folder, part.langs[0], _prefix(folder, part.split, part.langs[0]))
         _write_language_model_data(folder, styles)

@@ -26,7 +26,8 @@ class SegmenterBpe:
         self.segmenter = Segmenter(Path(cfg.data), cfg.source_lang)
 
     def encode(self, line: str) -> str:
-        return " ".join(self.segmenter.encode(line.lstrip("\ufeff")))
+        respelt = self.segmenter.form.respell(line.lstrip("\ufeff"))
+        return " ".join(self.segmenter.encode(respelt))
 
     def decode(self, symbols: str) -> str:
         return decode(symbols.split())

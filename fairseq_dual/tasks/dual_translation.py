@@ -29,6 +29,8 @@ from fairseq_dual.tasks.training_set import build_training_set, warn_if_unfinish
 from fairseq_dual.tasks.update import Terms, Update, autocast, stand_in
 from fairseq_dual.tasks.validation import BleuCounter, require_validatable, reversed_batch
 from fairseq_dual.tasks.warm_start import starting_point, take_weights
+from fairseq_dual.text.languages import resolve
+from fairseq_dual.text.segmenter import languages_in
 
 Batch = dict[str, Any]
 
@@ -42,6 +44,10 @@ class DualTranslationTask(FairseqTask):
         path = Path(str(cfg.data))
         require(path.is_dir(), f"there is no data folder {path}")
         require(bool(cfg.source_lang) == bool(cfg.target_lang), "give both -s and -t")
+        if cfg.source_lang and cfg.target_lang:
+            # In place, as checkpoints and fairseq's commands read them too.
+            codes, known = (cfg.source_lang, cfg.target_lang), languages_in(path)
+            cfg.source_lang, cfg.target_lang = (resolve(code, known) for code in codes)
         given = (cfg.source_lang, cfg.target_lang) if cfg.source_lang else None
         self.direction = Direction(*(given or data_utils.infer_language_pair(str(path))))
         self.loop = Loop.of(*self.direction, cfg.via)

@@ -1,18 +1,21 @@
 """The XML in which CCMT and CWMT ship sources, references and submissions."""
 
 import re
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Iterable
+from itertools import groupby
 
 from lxml import etree
 
-from fairseq_dual.errors import UserError
+from fairseq_dual.direction import Direction
+from fairseq_dual.errors import UserError, require
 
 SegmentId = tuple[str, str]  # document, segment
 
 _START = re.compile(r"\s*<(\?xml|!DOCTYPE|(src|ref|tst)set\b)", re.IGNORECASE)
 _DECLARATION = re.compile(r"^\s*<\?xml.*?\?>")
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
+_DESCRIPTION = "Neural machine translation by fairseq_dual, a dual learning plugin for fairseq."
+_DESCRIPTION_BYTES = range(60, 1501)  # the checker looks for its end near the file's start
 
 
 def is_xml(first_lines: list[str]) -> bool:
@@ -64,19 +67,31 @@ class CcmtFile:
                 )
         return [[version[key] for key in ids] for version in self.versions]
 
-    def submission(self, translate: Callable[[list[str]], list[str]], system: str) -> str:
-        """This `srcset` as a `tstset`, with each segment replaced by its translation."""
+    def submission(
+        self,
+        translations: Iterable[str],
+        direction: Direction,
+        system: str,
+        description: str | None,
+    ) -> str:
+        """This `srcset` as a `tstset`. CWMT's checker reads it by lines, hence the fixed layout."""
         if self.root.tag != "srcset" or len(self.versions) > 1:
             raise UserError(f"{self.name} holds a <{self.root.tag}>: translate takes one <srcset>")
-        translations = iter(translate(list(self.versions[0].values())))
-        root = deepcopy(self.root)
-        root.tag = "tstset"
-        description = etree.Element("system", site=system, sysid=system)
-        description.text, description.tail = system, root.text
-        root.insert(0, description)
-        for document in root.iter("DOC", "doc"):
-            document.set("sysid", system)
-            for segment in list(document.iter("seg")):
-                segment[:] = []
-                segment.text = _NOT_XML.sub("", next(translations))
-        return etree.tostring(root, encoding="UTF-8", xml_declaration=True).decode()
+        description = " ".join((description or _DESCRIPTION).split())
+        size = len(description.encode())
+        require(
+            size in _DESCRIPTION_BYTES, f"--description has {size} bytes: CWMT takes 60 to 1,500"
+        )
+        defaults = {"setid": "", "srclang": direction.source, "trglang": direction.target}
+        root = etree.Element("tstset", {key: self.root.get(key, x) for key, x in defaults.items()})
+        etree.SubElement(root, "system", site=system, sysid=system).text = f"\n{description}\n"
+        texts = iter(list(translations))
+        for source in self.root.iter("DOC", "doc"):
+            document = etree.SubElement(root, "DOC", docid=source.get("docid", ""), sysid=system)
+            for parent, segments in groupby(source.iter("seg"), lambda seg: seg.getparent()):
+                into = document if parent is source else etree.SubElement(document, "p")
+                for segment in segments:
+                    translated = etree.SubElement(into, "seg", id=segment.get("id", ""))
+                    translated.text = _NOT_XML.sub("", next(texts))
+        etree.indent(root, space="")
+        return f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(root, encoding="unicode")}'

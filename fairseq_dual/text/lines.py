@@ -37,16 +37,16 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
-def read_blocks(path: Path | None) -> Iterator[list[str]]:
+def read_blocks(path: Path | None, longest: int = MAX_LINE) -> Iterator[list[str]]:
     """Lines in blocks, each as soon as it arrives, so that a pipe gets its answer at once."""
     name, count, rest = name_of(path), 0, ""
     try:
         for text in _decode(_read_bytes(path), name):
             *lines, rest = (rest + text).split("\n")
             for number, line in enumerate([*lines, rest], count + 1):
-                if len(line) > MAX_LINE:
+                if len(line) > longest:
                     raise UserError(
-                        f"{name}, line {number}: longer than {MAX_LINE:,} characters; "
+                        f"{name}, line {number}: longer than {longest:,} characters; "
                         "give one sentence a line, ended by LF or CRLF"
                     )
             count += len(lines)

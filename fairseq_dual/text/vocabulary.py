@@ -21,9 +21,14 @@ def default_size(units: int) -> int:
     return min(32_000, max(1_000, round(8 * math.sqrt(units))))
 
 
-def learn_vocabulary(method: Method, units: Counter[str], size: int) -> tuple[bytes, Counter[str]]:
-    """A subword model, and the counts of the symbols that fill a dictionary of at most `size`."""
-    room = size // 8 * 8 - len(SPECIALS) - len(BYTES)
+def learn_vocabulary(
+    method: Method, units: Counter[str], size: int, reserved: str = ""
+) -> tuple[bytes, Counter[str]]:
+    """A subword model, and the counts of the symbols that fill a dictionary of at most `size`.
+
+    Each of the `reserved` characters is among them.
+    """
+    room = size // 8 * 8 - len(SPECIALS) - len(BYTES) - len(reserved)
     symbols: Counter[str] = Counter()
     for unit, count in units.items():
         for char in unit:
@@ -36,7 +41,7 @@ def learn_vocabulary(method: Method, units: Counter[str], size: int) -> tuple[by
             # Units never mix letters with punctuation, so no piece looks like "</s>" or "<0x41>".
             if len(piece) > 1 and not FILLER.fullmatch(piece):
                 symbols[piece] += count
-    return model, Counter(dict(symbols.most_common(room)))
+    return model, Counter(dict.fromkeys(reserved, 1) | dict(symbols.most_common(room)))
 
 
 def write_dictionary(path: Path, symbols: Counter[str]) -> None:
@@ -48,4 +53,9 @@ def write_dictionary(path: Path, symbols: Counter[str]) -> None:
 
 def read_dictionary(path: Path) -> list[str]:
     """The symbols, in the order of their indices."""
-    return SPECIALS + [line.split(" ")[0] for line in read_lines(path)]
+    return SPECIALS + list(read_counts(path))
+
+
+def read_counts(path: Path) -> dict[str, int]:
+    """How often each symbol occurred in the text that it was learnt from."""
+    return {symbol: int(count) for symbol, count, *_ in (x.split(" ") for x in read_lines(path))}

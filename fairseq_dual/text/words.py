@@ -7,10 +7,12 @@ import regex
 
 from fairseq_dual.text.escaping import SPACE
 
-# Subword search is quadratic in a unit's length, hence the bounds.
+# Subword search and jieba are quadratic in a unit's length, hence the bounds.
 _MARKS = rf"[[\p{{P}}\p{{S}}]--{SPACE}]{{1,64}}"
 _RUNS = regex.compile(rf"(?V1){SPACE}?(?:[^\p{{P}}\p{{S}}]{{1,64}}|{_MARKS})")
-_WORDS = regex.compile(rf"(?V1){SPACE}?(?:\p{{Han}}+|[^\p{{P}}\p{{S}}\p{{Han}}]{{1,64}}|{_MARKS})")
+_WORDS = regex.compile(
+    rf"(?V1){SPACE}?(?:\p{{Han}}{{1,256}}|[^\p{{P}}\p{{S}}\p{{Han}}]{{1,64}}|{_MARKS})"
+)
 _HAN = regex.compile(r"\p{Han}")
 _WORD_START = regex.compile(rf"(?:^| ){SPACE}?[^\p{{P}}\p{{S}}]")
 

@@ -1,0 +1,39 @@
+"""What runs a model's networks. It sees only tokens, so the steps on text serve any engine."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from fairseq_dual.direction import Direction
+
+Tokens = list[int]  # a sentence, with its EOS
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """Named as in `SearchOptions`."""
+
+    beam: int
+    lenpen: float
+    max_len_a: float
+    end_penalty: float
+    repeat_penalty: float
+
+
+class Hypothesis(NamedTuple):
+    tokens: Tokens
+    score: float  # its log-probability less the penalties, over its length to the `lenpen`
+
+
+class Engine(Protocol):
+    def search(
+        self, direction: Direction, sources: list[Tokens], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
+        """At least one for each source, best first."""
+
+    def log_probs(
+        self, direction: Direction, sources: list[Tokens], targets: list[Tokens]
+    ) -> list[float]:
+        """log P(target | source)"""
+
+    def fluency(self, lang: str, sentences: list[Tokens]) -> list[float]:
+        """log P(sentence), or 0 if there is no language model."""

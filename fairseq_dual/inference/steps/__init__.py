@@ -1,0 +1,1 @@
+"""What happens to raw text before and after an engine. Nothing here imports torch."""

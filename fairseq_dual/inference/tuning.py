@@ -1,0 +1,109 @@
+"""Choosing a direction's settings on valid, through the same steps that `translate` takes."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import chain, islice, product
+from typing import NamedTuple
+
+import numpy as np
+from sacrebleu import sentence_chrf
+
+from fairseq_dual.evaluation.metrics import bleu_from_statistics, bleu_statistics
+from fairseq_dual.inference.candidates import Candidate, Candidates
+from fairseq_dual.inference.confidence import ConfidenceWeights, evidence_of
+from fairseq_dual.inference.reranking import NBEST, RerankWeights, features_of
+from fairseq_dual.inference.settings import Settings
+from fairseq_dual.inference.translator import BEAM, Request, Translator, translated
+
+_END_PENALTIES = (-2.0, 6.0)  # the least and the most
+_FIRST_SLOPE = 0.07  # of the length ratio, for each nat of end penalty
+_NEAR = 0.02  # a length ratio so near to 1 is right
+_REPEAT_PENALTIES = 1.5, 0.1  # the weak one is for text in which symbols do repeat
+_NOISE = 0.3  # BLEU
+# Coarse, so as not to overfit.
+_RERANK_GRID = (0, 0.25, 0.5, 0.75, 1, 1.5, 2), (0, 0.1, 0.2, 0.3, 0.5, 0.8), (0, -0.5, 0.5, 1, 2)
+
+
+class _Trial(NamedTuple):
+    settings: Settings
+    found: list[list[Candidates]]
+    bleu: float
+    ratio: float  # of the translations' length to the references'
+
+
+class Tuner:
+    def __init__(self, translator: Translator, sources: list[str], references: list[str]) -> None:
+        self.translator, self.references = translator, references
+        self.lines = list(map(translator.reader, sources))
+        self._statistics = cache(self._count)
+
+    def settings(self) -> Settings:
+        strong, weak = _REPEAT_PENALTIES
+        best = self._right_length(replace(self.translator.settings, repeat_penalty=strong))
+        if (
+            self._try(other := replace(best.settings, repeat_penalty=weak)).bleu
+            > best.bleu + _NOISE
+        ):
+            best = self._right_length(other)
+        weights, reranked = self._rerank_weights(best.settings)
+        return replace(
+            best.settings,
+            rerank=weights,
+            confidence=self._confidence_weights(best.found),
+            valid_bleu=(round(best.bleu, 2), round(reranked, 2)),
+        )
+
+    def _right_length(self, settings: Settings) -> _Trial:
+        """The end penalty at which translations are as long as references, by secants."""
+        trials, slope = [self._try(settings)], _FIRST_SLOPE
+        while abs((last := trials[-1]).ratio - 1) > _NEAR and len(trials) < 5:
+            then = last.settings.end_penalty
+            now = round(float(np.clip(then + (1 - last.ratio) / slope, *_END_PENALTIES)), 2)
+            if now == then:
+                break
+            trials.append(self._try(replace(settings, end_penalty=now)))
+            slope = max((trials[-1].ratio - last.ratio) / (now - then), _FIRST_SLOPE / 4)
+        # Length is not worth any price.
+        sound = [trial for trial in trials if trial.bleu >= trials[0].bleu - _NOISE]
+        return min(sound, key=lambda trial: abs(trial.ratio - 1))
+
+    def _try(self, settings: Settings) -> _Trial:
+        found = self.translator.search(self.lines, Request(settings.decoding(BEAM)))
+        totals = self._totals([own[0] for lists in found for own in lists])
+        return _Trial(settings, found, bleu_from_statistics(totals), totals[0] / max(1, totals[1]))
+
+    def _rerank_weights(self, settings: Settings) -> tuple[RerankWeights, float]:
+        translator, request = self.translator, Request(settings.decoding(NBEST), nbest=2 * NBEST)
+        lists = list(chain.from_iterable(translator.search(self.lines, request)))
+        lists = [[x for x in own if x.faults == own[0].faults] for own in lists]
+        features = features_of(translator.engine, translator.direction, lists)
+        table = np.zeros((len(lists), NBEST, 4))  # each candidate's score, then its features
+        table[..., 0] = -np.inf
+        for row, own, theirs in zip(table, lists, features, strict=True):
+            row[: len(own)] = [(x.score, *f) for x, f in zip(own, theirs, strict=True)]
+
+        def bleu(weights: tuple[float, ...]) -> float:
+            places = (table @ np.array([1, *weights])).argmax(axis=1)
+            return bleu_from_statistics(self._totals(list(map(list.__getitem__, lists, places))))
+
+        best = max(product(*_RERANK_GRID), key=bleu)
+        return RerankWeights(*best), bleu(best)
+
+    def _confidence_weights(self, found: list[list[Candidates]]) -> ConfidenceWeights:
+        translator, chosen = self.translator, translated(found)
+        evidence = evidence_of(translator.engine, translator.direction, list(chosen.values()))
+        texts = {n: translator.text(self.lines[n], own) for n, own in chosen.items()}
+        chrf = [sentence_chrf(text, [self.references[n]]).score for n, text in texts.items()]
+        return translator.settings.confidence.fitted(evidence, np.array(chrf) / 100)
+
+    def _totals(self, chosen: list[Candidate]) -> list[int]:
+        """BLEU's statistics, given a candidate for each sentence of each line."""
+        texts = (x.text for x in chosen)
+        each = (tuple(islice(texts, len(line.sentences))) for line in self.lines)
+        return [
+            sum(x) for x in zip(*map(self._statistics, range(len(self.lines)), each), strict=True)
+        ]
+
+    def _count(self, n: int, texts: tuple[str, ...]) -> list[int]:
+        text = self.translator.text(self.lines[n], list(map(Candidate, texts)))
+        return bleu_statistics([text], [self.references[n]], self.translator.direction.target)

@@ -1,0 +1,148 @@
+"""What `translate` does around an engine, seen through one that follows a script."""
+
+import unicodedata
+
+import pytest
+import scripted
+from samples import MVS, NNBSP
+
+from fairseq_dual.errors import UserError
+from fairseq_dual.text.forms import Form
+
+
+@pytest.fixture(scope="module")
+def untaught(tmp_path_factory):
+    return scripted.prepare(tmp_path_factory.mktemp("untaught"), "--no-copying")
+
+
+def translate(folder, line, script=scripted.word_for_word, direction=("mn", "zh"), **options):
+    model, seen = scripted.model(folder, script)
+    return model.translate([line], *direction, **options)[0], seen
+
+
+def test_sentences_go_in_apart_and_are_joined_as_the_target_writes_them(cyrillic):
+    mongolian, chinese = "Ном сайн. Үүл! Морь гэр?", "书本很好。白云！马匹房间？"
+    assert translate(cyrillic, mongolian) == (chinese, ["Ном сайн.", "Үүл!", "Морь гэр?"])
+    assert translate(cyrillic, chinese, direction=("zh", "mn"))[0] == mongolian
+    assert translate(cyrillic, "Ном. Үүл? Гэр", lambda source: "书本")[0] == "书本。书本？书本"
+
+
+def test_indents_bullets_and_tabs_stay(cyrillic):
+    assert translate(cyrillic, "  - Ном.\tҮүл.") == ("  - 书本。\t白云。", ["Ном.", "Үүл."])
+
+
+@pytest.mark.parametrize("line", ["", " \t", "3.75", "***", "😀", "https://a.org/b", "<br> {x} "])
+def test_a_line_with_no_words_is_returned_as_it_is(cyrillic, line):
+    assert translate(cyrillic, line) == (line, [])
+
+
+def test_a_sentence_longer_than_any_in_training_is_cut_at_clauses(cyrillic):
+    found, seen = translate(cyrillic, "ном сайн, " * 60 + "гэр.")
+    assert found == "书本很好," * 60 + "房间。"
+    assert len(seen) > 2 and all(part.endswith((",", ".")) for part in seen)
+
+
+@pytest.mark.parametrize("span", ["4096", "3.75", "a@b.mn", "{name}", "%s", "x_y", "🙂", "Qwerty"])
+@pytest.mark.parametrize("folder", ["cyrillic", "untaught"])
+def test_a_span_comes_through_whether_the_model_copies_it_or_not(request, folder, span):
+    folder, line = request.getfixturevalue(folder), f"Ном {span} гэр."
+    for script in (scripted.word_for_word, lambda source: "书本房间。"):
+        found, seen = translate(folder, line, script)
+        assert found == f"书本{span}房间。"
+        assert span not in seen[-1]
+
+
+def test_spans_follow_their_markers_but_those_that_only_order_tells_apart_keep_it(cyrillic):
+    def swapping(source):
+        return "♕书本♔"
+
+    assert translate(cyrillic, "{a} ном {b}", swapping)[0] == "{b}书本{a}"
+    assert translate(cyrillic, "%s ном %d", swapping)[0] == "%s书本%d"
+
+
+def test_tags_enclose_their_words_with_the_targets_spaces(cyrillic):
+    assert translate(cyrillic, "Ном <b>сайн</b> гэр.")[0] == "书本<b>很好</b>房间。"
+    found, _ = translate(cyrillic, "书本<b>很好</b>房间。", direction=("zh", "mn"))
+    assert found == "Ном <b>сайн</b> гэр."
+
+
+def test_a_hypothesis_that_keeps_the_spans_beats_a_likelier_one(cyrillic):
+    assert translate(cyrillic, "Ном 4096", lambda source: ["书本", "⚀学校"])[0] == "4096学校"
+
+
+def test_placeholders_that_the_model_made_up_go(cyrillic):
+    assert translate(cyrillic, "Ном гэр", lambda source: "书本{0}房间♔")[0] == "书本房间"
+
+
+def test_a_number_in_words_is_not_put_in_twice(cyrillic):
+    assert translate(cyrillic, "Ном 3", lambda source: "三本书") == ("三本书", ["Ном 3"])
+    assert translate(cyrillic, "Ном 3", lambda source: "四本书")[0].count("3") == 1
+
+
+def test_large_numbers_keep_their_value(cyrillic):
+    assert translate(cyrillic, "Ном 1.5 сая")[0] == "书本150万"
+    assert translate(cyrillic, "书本30亿", direction=("zh", "mn"))[0] == "Ном 3 тэрбум"
+
+
+def test_a_loop_is_said_once_unless_the_source_has_it(cyrillic):
+    assert translate(cyrillic, "Ном гэр", lambda source: "书本" + "房间" * 9)[0] == "书本房间"
+    assert translate(cyrillic, "Ном гэр гэр гэр")[0] == "书本房间房间房间"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "САЙН ЁС ҮҮЛ МОРЬ.",
+        "Сайн Ёс Үүл Морь.",
+        unicodedata.normalize("NFD", "Сайн ёс үүл морь."),
+        "Caйн ёс vvл мopь.",
+        "Сайн ёс її\u200bл\xa0морь.",
+    ],
+)
+def test_the_model_reads_text_in_the_form_that_it_learnt(cyrillic, line):
+    assert translate(cyrillic, line)[1] == ["Сайн ёс үүл морь."]
+
+
+def test_traditional_characters_are_simplified(cyrillic):
+    assert translate(cyrillic, "學校馬匹。", direction=("zh", "mn"))[1] == ["学校马匹。"]
+
+
+def test_a_url_is_not_respelt(cyrillic):
+    found, _ = translate(cyrillic, "學校 https://a.org/學校", direction=("zh", "mn"))
+    assert found == "Сургууль https://a.org/學校"
+
+
+def test_suffixes_get_the_mark_of_training_and_a_last_vowel_keeps_its_own():
+    old, new = (f"ᠨᠣᠮ{mark}ᠤᠨ ᠠᠬ{MVS}ᠠ" for mark in (NNBSP, MVS))
+    assert Form.of("mn", {old: 1}).respell(new) == old
+    assert Form.of("mn", {new: 1}).respell(old) == new
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("这是一本书。", "Han script"),
+        ("ᠨᠣᠮ ᠤᠰᠤ", "Mongolian script"),
+        ("This is not what it reads.", "Latin script"),
+        ("Это предложение написано совсем на другом языке.", "Russian"),
+    ],
+)
+def test_foreign_text_is_refused_but_a_stray_line_stops_nothing(cyrillic, caplog, line, found):
+    model, _ = scripted.model(cyrillic)
+    with pytest.raises(UserError, match=f"line 1: looks like {found}.*mn in Cyrillic.*check -s"):
+        model.translate([line], "mn", "zh")
+    assert model.translate(["Ном", line, "Гэр"], "mn", "zh") == ["书本", line, "房间"]
+    assert f"line 2: looks like {found}" in caplog.text
+
+
+def test_any_usual_code_names_a_language_but_not_another_writing(cyrillic):
+    assert translate(cyrillic, "Ном", direction=("khk_Cyrl", "zh-CN"))[0] == "书本"
+    with pytest.raises(UserError, match="Simplified script, not as zh-TW asks"):
+        translate(cyrillic, "Ном", direction=("mon", "zh-TW"))
+
+
+def test_the_n_best_of_a_line_differ_in_one_sentence(cyrillic):
+    choices = {"Ном.": ["书本。", "书本。", "礼节。"], "Гэр.": ["房间。", "学校。"]}
+    model, _ = scripted.model(cyrillic, choices.get)
+    (found,) = model.translate_detailed(["Ном. Гэр."], "mn", "zh", nbest=4)
+    assert found.nbest == (("书本。房间。", -2), ("书本。学校。", -3), ("礼节。房间。", -4))
