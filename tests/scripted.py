@@ -35,7 +35,8 @@ def prepare(folder, flags=""):
     train, valid = write(folder / "train", rows[5:]), write(folder / "valid", rows[:5])
     dual(f"prepare -s mn -t zh --train {train} --valid {valid} {flags} --out {folder}/data")
     path = folder / "data/fairseq_dual.json"
-    directions = dict.fromkeys(["mn-zh", "zh-mn"], {"longest_source": 64, "max_len_a": 2})
+    record = {"longest_source": 64, "max_len_a": 2, "end_penalty": 3}
+    directions = dict.fromkeys(["mn-zh", "zh-mn"], record)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"directions": directions}))
     return folder / "data"
 
@@ -55,7 +56,7 @@ class Scripted:
     """`script` gives a source's translation, or a list of them with the best first."""
 
     def __init__(self, folder, script):
-        self.script, self.seen = script, []
+        self.script, self.seen, self.decodings = script, [], {}
         self.segmenters = {lang: Segmenter(folder, lang) for lang in ("mn", "zh")}
 
     def search(self, direction, sources, decoding):
@@ -63,6 +64,7 @@ class Scripted:
         lists = []
         for tokens in sources:
             self.seen.append(reads.text(tokens))
+            self.decodings[self.seen[-1]] = decoding
             texts = self.script(self.seen[-1])
             texts = [texts] if isinstance(texts, str) else texts
             lists.append(

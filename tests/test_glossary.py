@@ -37,6 +37,12 @@ def test_chinese_terms_need_no_spaces(translate):
     assert found == "Сургууль судар гэр."
 
 
+def test_a_chinese_term_is_not_made_of_the_ends_of_two_words(translate):
+    terms = {"校房": "анги", "冬": "хүйтэн"}
+    found = translate(terms, "学校房间冬天。", direction=("zh", "mn"))
+    assert "анги" not in found and "хүйтэн" in found
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -7,6 +7,7 @@ import scripted
 from samples import MVS, NNBSP
 
 from fairseq_dual.errors import UserError
+from fairseq_dual.inference.model import Model
 from fairseq_dual.text.forms import Form
 
 
@@ -146,3 +147,11 @@ def test_the_n_best_of_a_line_differ_in_one_sentence(cyrillic):
     model, _ = scripted.model(cyrillic, choices.get)
     (found,) = model.translate_detailed(["Ном. Гэр."], "mn", "zh", nbest=4)
     assert found.nbest == (("书本。房间。", -2), ("书本。学校。", -3), ("礼节。房间。", -4))
+
+
+def test_short_phrases_are_spared_the_end_penalty(cyrillic):
+    engine = scripted.Scripted(cyrillic, scripted.word_for_word)
+    lines = ["Ном" + " гэр" * words for words in (14, 1, 7)]
+    found = Model(cyrillic, engine).translate(lines, "mn", "zh")
+    assert found == list(map(scripted.word_for_word, lines))
+    assert [engine.decodings[line].end_penalty for line in lines] == [3, 0, 1.5]

@@ -16,13 +16,13 @@ _RIDGE = 2.0  # keeps the weights near the defaults, where valid says little
 
 @dataclass(frozen=True)
 class ConfidenceWeights:
-    """Of a logistic model's evidence."""
+    """Of a logistic model's evidence. The defaults are typical of small Transformers."""
 
-    bias: float = 0.0
-    forward: float = 0.0  # log P(translation | source), a token
-    reverse: float = 0.0  # log P(source | translation), a token
-    length: float = 0.0  # log of the source's tokens
-    ratio: float = 0.0  # log of the translation's tokens for each of them
+    bias: float = 0.15
+    forward: float = 0.8  # log P(translation | source), a token
+    reverse: float = 0.25  # log P(source | translation), a token
+    length: float = 0.2  # log of the source's tokens
+    ratio: float = 0.25  # log of the translation's tokens for each of them
     faults: float = 0.0
 
     def confidence(self, evidence: Array) -> Array:

@@ -1,11 +1,19 @@
 """What runs a model's networks. It sees only tokens, so the steps on text serve any engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple, Protocol
 
 from fairseq_dual.direction import Direction
 
 Tokens = list[int]  # a sentence, with its EOS
+
+_END_PENALTY_STEPS = 7, 12  # source tokens; few steps, as each is batched apart
+
+
+def end_penalty_share(source: Tokens) -> float:
+    """Only long sentences end early: the penalty would pad a short phrase out."""
+    return fmean(len(source) >= least for least in _END_PENALTY_STEPS)
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,9 @@ class Decoding:
     max_len_a: float
     end_penalty: float
     repeat_penalty: float
+
+    def for_source(self, tokens: Tokens) -> "Decoding":
+        return replace(self, end_penalty=end_penalty_share(tokens) * self.end_penalty)
 
 
 class Hypothesis(NamedTuple):

@@ -106,7 +106,7 @@ class Model:
         if isinstance(glossary, str | PathLike):
             glossary = read_glossary(Path(glossary), reads.form, writes.form)
         settings = Settings.from_record(records[str(direction)])
-        terms = Glossary(glossary, reads.form) if glossary else None
+        terms = Glossary(glossary, reads) if glossary else None
         reader = Reader(reads, writes, settings.longest_source - 1, terms)
         markers = markers_for(reads, writes, taught=self._manifest.get("markers", False))
         return Translator(self._engine, direction, settings, reader, markers)

@@ -35,7 +35,7 @@ class TorchEngine:
         # Loaded on first use, and kept.
         self._translator = cache(self._load_translator)
         self._language_model = cache(self._load_language_model)
-        self._search = lru_cache(maxsize=4)(self._build_search)
+        self._search = lru_cache(maxsize=6)(self._build_search)
 
     def search(
         self, direction: Direction, sources: list[Tokens], decoding: Decoding

@@ -1,6 +1,7 @@
 """One direction of a model: lines in, through the steps and the engine, and translations out."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -8,7 +9,7 @@ from itertools import islice
 from fairseq_dual.direction import Direction
 from fairseq_dual.inference.candidates import Candidate, Candidates
 from fairseq_dual.inference.confidence import evidence_of
-from fairseq_dual.inference.engine import Decoding, Engine
+from fairseq_dual.inference.engine import Decoding, Engine, Hypothesis, Tokens
 from fairseq_dual.inference.reranking import features_of
 from fairseq_dual.inference.settings import Settings
 from fairseq_dual.inference.steps.copying import Attempt, Markers
@@ -92,7 +93,7 @@ class Translator:
         }
         limit = self.settings.longest_source - 1
         sources = [source.tokens(source.encode(x.source)[:limit]) for x in attempts.values()]
-        found = self.engine.search(self.direction, sources, request.decoding)
+        found = self._hypotheses(sources, request.decoding)
         lists = [[Candidate(sentence.as_target)] for sentence in sentences]
         for (n, attempt), tokens, hypotheses in zip(attempts.items(), sources, found, strict=True):
             lists[n] = []
@@ -106,6 +107,16 @@ class Translator:
                     break
             lists[n].sort(key=lambda x: x.rank)
         return lists
+
+    def _hypotheses(self, sources: list[Tokens], decoding: Decoding) -> list[list[Hypothesis]]:
+        groups: dict[Decoding, list[int]] = defaultdict(list)
+        for n, tokens in enumerate(sources):
+            groups[decoding.for_source(tokens)].append(n)
+        found: dict[int, list[Hypothesis]] = {}
+        for own, rows in groups.items():
+            lists = self.engine.search(self.direction, [sources[n] for n in rows], own)
+            found.update(zip(rows, lists, strict=True))
+        return [found[n] for n in range(len(sources))]
 
     def _nbest(self, line: Line, lists: list[Candidates], n: int) -> Iterator[tuple[str, float]]:
         """The best, then those that differ from it in one sentence. Scores add up."""

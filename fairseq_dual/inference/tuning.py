@@ -6,11 +6,13 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sacrebleu import sentence_chrf
 
 from fairseq_dual.evaluation.metrics import bleu_from_statistics, bleu_statistics
 from fairseq_dual.inference.candidates import Candidate, Candidates
 from fairseq_dual.inference.confidence import ConfidenceWeights, evidence_of
+from fairseq_dual.inference.engine import end_penalty_share
 from fairseq_dual.inference.reranking import NBEST, RerankWeights, features_of
 from fairseq_dual.inference.settings import Settings
 from fairseq_dual.inference.translator import BEAM, Request, Translator, translated
@@ -28,7 +30,7 @@ class _Trial(NamedTuple):
     settings: Settings
     found: list[list[Candidates]]
     bleu: float
-    ratio: float  # of the translations' length to the references'
+    ratio: float  # of the translations' length to the references', where the end penalty acts
 
 
 class Tuner:
@@ -69,8 +71,10 @@ class Tuner:
 
     def _try(self, settings: Settings) -> _Trial:
         found = self.translator.search(self.lines, Request(settings.decoding(BEAM)))
-        totals = self._totals([own[0] for lists in found for own in lists])
-        return _Trial(settings, found, bleu_from_statistics(totals), totals[0] / max(1, totals[1]))
+        rows = self._rows([own[0] for lists in found for own in lists])
+        steered = [any(end_penalty_share(own[0].source or []) for own in lists) for lists in found]
+        written, wanted = rows[steered, :2].sum(axis=0)
+        return _Trial(settings, found, _bleu(rows), written / wanted if wanted else 1.0)
 
     def _rerank_weights(self, settings: Settings) -> tuple[RerankWeights, float]:
         translator, request = self.translator, Request(settings.decoding(NBEST), nbest=2 * NBEST)
@@ -84,7 +88,7 @@ class Tuner:
 
         def bleu(weights: tuple[float, ...]) -> float:
             places = (table @ np.array([1, *weights])).argmax(axis=1)
-            return bleu_from_statistics(self._totals(list(map(list.__getitem__, lists, places))))
+            return _bleu(self._rows(list(map(list.__getitem__, lists, places))))
 
         best = max(product(*_RERANK_GRID), key=bleu)
         return RerankWeights(*best), bleu(best)
@@ -96,14 +100,16 @@ class Tuner:
         chrf = [sentence_chrf(text, [self.references[n]]).score for n, text in texts.items()]
         return translator.settings.confidence.fitted(evidence, np.array(chrf) / 100)
 
-    def _totals(self, chosen: list[Candidate]) -> list[int]:
-        """BLEU's statistics, given a candidate for each sentence of each line."""
+    def _rows(self, chosen: list[Candidate]) -> NDArray[np.int64]:
+        """Each line's BLEU statistics, given a candidate for each sentence of each line."""
         texts = (x.text for x in chosen)
         each = (tuple(islice(texts, len(line.sentences))) for line in self.lines)
-        return [
-            sum(x) for x in zip(*map(self._statistics, range(len(self.lines)), each), strict=True)
-        ]
+        return np.array(list(map(self._statistics, range(len(self.lines)), each)))
 
     def _count(self, n: int, texts: tuple[str, ...]) -> list[int]:
         text = self.translator.text(self.lines[n], list(map(Candidate, texts)))
         return bleu_statistics([text], [self.references[n]], self.translator.direction.target)
+
+
+def _bleu(rows: NDArray[np.int64]) -> float:
+    return bleu_from_statistics(rows.sum(axis=0).tolist())

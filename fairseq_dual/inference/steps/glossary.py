@@ -8,12 +8,14 @@ from pathlib import Path
 import regex
 
 from fairseq_dual.errors import UserError, require
+from fairseq_dual.inference.steps.lexicon import Lexicon
 from fairseq_dual.text.forms import Form
 from fairseq_dual.text.identification import other_script
 from fairseq_dual.text.languages import language
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.masking import MARKERS, Found, Kind, Span
 from fairseq_dual.text.scripts import WORD_EDGE, count_scripts
+from fairseq_dual.text.words import has_han, split_words
 
 _START, _END = regex.compile(rf"(?V1){WORD_EDGE}\S"), regex.compile(f"(?V1){WORD_EDGE}")
 _LEAST_STEM = 3  # letters, or short terms would be found in unrelated words
@@ -22,31 +24,42 @@ _LEAST_STEM = 3  # letters, or short terms would be found in unrelated words
 class Glossary:
     """Terms match in any capitals, the longest first, and with a suffix if the language has any."""
 
-    def __init__(self, terms: Mapping[str, str], form: Form) -> None:
-        self.terms = {_key(form.respell(term)): _tidy(target) for term, target in terms.items()}
+    def __init__(self, terms: Mapping[str, str], lexicon: Lexicon) -> None:
+        self.lexicon = lexicon
+        self.terms = {_key(lexicon.respell(term)): _tidy(target) for term, target in terms.items()}
         require(all(self.terms) and all(self.terms.values()), "a glossary's terms can't be empty")
         require(set(MARKERS).isdisjoint("".join(self.terms)), f"a term can't hold any of {MARKERS}")
         lengths = defaultdict(set)
         for term in self.terms:
             lengths[term[0]].add(len(term))
         self._lengths = {first: sorted(own, reverse=True) for first, own in lengths.items()}
-        self._suffix = regex.compile(rf"(?V1)(?:{form.about.suffixes}){WORD_EDGE}")
+        self._suffix = regex.compile(rf"(?V1)(?:{lexicon.form.about.suffixes}){WORD_EDGE}")
 
     def find(self, text: str) -> Iterator[Found]:
         folded, end = _fold(text), 0
+        words = split_words(text) if has_han(text) else [text]
+        word_at = [(n, word) for n, word in enumerate(words) for _ in word]
         for start in (match.start() for match in _START.finditer(text)):
-            if start >= end and (term := self._term_at(folded, start)):
+            terms = self._terms_at(folded, start) if start >= end else ()
+            if term := next((x for x in terms if not self._is_chance(x, start, word_at)), None):
                 end = start + len(term)
                 yield start, end, Span(Kind.NAME, text[start:end], self.terms[term], familiar=True)
 
-    def _term_at(self, text: str, start: int) -> str | None:
+    def _terms_at(self, text: str, start: int) -> Iterator[str]:
         for length in self._lengths.get(text[start], ()):
             if (term := text[start : start + length]) in self.terms and (
                 _END.match(text, end := start + len(term))
                 or (len(term) >= _LEAST_STEM and self._suffix.match(text, end))
             ):
-                return term
-        return None
+                yield term
+
+    def _is_chance(self, term: str, start: int, word_at: list[tuple[int, str]]) -> bool:
+        """Whether it spans words and cuts a common one, as 和服 does in 产品 和 服务."""
+        end = start + len(term)
+        cut = [
+            word_at[x][1] for x in (start, end) if x and word_at[x - 1 : x] == word_at[x : x + 1]
+        ]
+        return word_at[start] != word_at[end - 1] and any(map(self.lexicon.knows, cut))
 
 
 def read_glossary(path: Path, source: Form, target: Form) -> dict[str, str]:
