@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import unicodedata
 from itertools import combinations
 
 import numpy as np
@@ -150,6 +151,13 @@ def test_either_mark_before_a_suffix_scores_alike(score, caplog):
     assert "with NNBSP before suffixes" in caplog.text and "variation" not in caplog.text
     score([line.replace(FVS1, "") for line in SOURCES], SOURCES, flags="-l mn")
     assert "lacks variation selectors" in caplog.text
+
+
+def test_decomposed_letters_score_as_composed_ones(score):
+    lines = ["Сайн байна уу, найз минь ?", "Энэ бол манай шинэ ёс ."]
+    decomposed = [unicodedata.normalize("NFD", line) for line in lines]
+    assert score(lines, decomposed, flags="-l mn")["chrf"] == 100
+    assert score(decomposed, lines, flags="-l mn")["chrf"] == 100
 
 
 def test_unequal_files_are_refused(score):

@@ -43,7 +43,9 @@ def test_a_sentence_longer_than_any_in_training_is_cut_at_clauses(cyrillic):
     assert len(seen) > 2 and all(part.endswith((",", ".")) for part in seen)
 
 
-@pytest.mark.parametrize("span", ["4096", "3.75", "a@b.mn", "{name}", "%s", "x_y", "🙂", "Qwerty"])
+@pytest.mark.parametrize(
+    "span", ["4096", "3.75", "a@b.mn", "{name}", "%s", "x_y", "🙂", "\x1b[1m", "Qwerty"]
+)
 @pytest.mark.parametrize("folder", ["cyrillic", "untaught"])
 def test_a_span_comes_through_whether_the_model_copies_it_or_not(request, folder, span):
     folder, line = request.getfixturevalue(folder), f"Ном {span} гэр."
@@ -126,6 +128,7 @@ def test_suffixes_get_the_mark_of_training_and_a_last_vowel_keeps_its_own():
         ("ᠨᠣᠮ ᠤᠰᠤ", "Mongolian script"),
         ("This is not what it reads.", "Latin script"),
         ("Это предложение написано совсем на другом языке.", "Russian"),
+        ("Я и он в г. Москве, а ты с ней и с ним у себя дома на работе.", "Russian"),
     ],
 )
 def test_foreign_text_is_refused_but_a_stray_line_stops_nothing(cyrillic, caplog, line, found):

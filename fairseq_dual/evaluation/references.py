@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import unicodedata
 from collections import Counter
 
 import regex
@@ -40,8 +41,13 @@ def refuse_other_language(name: str, lines: list[str], about: Language) -> None:
     )
 
 
+def composed(lines: list[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", line) for line in lines]
+
+
 def spelt_alike(name: str, lines: list[str], references: list[str]) -> list[str]:
-    """Traditional Mongolian has invisible marks, which texts use in different ways."""
+    """Composed, and with Traditional Mongolian's invisible marks as the references have them."""
+    lines = composed(lines)
     ours, theirs = "\n".join(lines), "\n".join(references)
     if "Mongolian" not in main_scripts(theirs):
         return lines

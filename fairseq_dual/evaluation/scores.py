@@ -9,6 +9,7 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
+from fairseq_dual.evaluation.references import composed
 from fairseq_dual.evaluation.significance import (
     Statistics,
     confidence_interval,
@@ -27,8 +28,8 @@ class Scorer:
     """Scores against `references`: a list of lines for each reference translation."""
 
     def __init__(self, references: list[list[str]], tokenizer: str) -> None:
-        self.references = references
-        self.by_sentence = [list(versions) for versions in zip(*references, strict=True)]
+        self.references = list(map(composed, references))
+        self.by_sentence = [list(versions) for versions in zip(*self.references, strict=True)]
         self.bleu, self.chrf = BLEU(tokenize=tokenizer, force=True), CHRF()
         self.smoothed = BLEU(tokenize=tokenizer, effective_order=True, force=True)
         self.metrics: dict[str, Metric] = {"bleu": self.bleu, "chrf": self.chrf}

@@ -9,7 +9,7 @@ from fairseq_dual.text.scripts import UNSPACED, count_scripts, main_scripts
 
 _LOWER_CASE_WORD = regex.compile(r"(?<!\S)[a-z]{2,}(?![\w./@])")
 _LEAST_LETTERS = 20  # fewer don't tell languages of one script apart
-_LEAST_LEAD = 15.0  # in log-probability, over the language that was named
+_LEAST_LEAD = 30.0  # in log-probability; loanwords alone can give 20
 
 
 def other_script(text: str, scripts: Sequence[str]) -> str | None:

@@ -25,6 +25,7 @@ _MARKUP = (
     rf"</?[{_ASCII}][{_ASCII}:_\-]*+(?:(?=[^<>=]{{1,50}}=)(?:{_ATTRIBUTE}){{1,20}}+)?\s?/?>"
     r"|<!--[^<>]{0,500}-->|&#?\w{2,10};|\[/?(?:[bius]|url|code|quote)\]|\\[nt](?![a-z\\])"
     r"|\[(?=[^\[\]]{1,200}+\]\([^\s()]{1,500}+\))|\]\([^\s()]{1,500}+\)|[*\~=#]{2,}+"
+    r"|\x1b\[[\d;]{0,20}[A-Za-z]"  # a terminal's colours
 )
 # Markers are such symbols too, so a text's own are never taken for ours.
 _EMOJI = (

@@ -12,6 +12,7 @@ from fairseq_dual.text.segmenter import Segmenter
 
 _CASED_WORD = regex.compile(r"\p{LC}{1,64}")
 _LATIN_WORD = regex.compile(r"(?<![\p{L}\-])\p{Latin}{2,9}(?![\p{L}\-])")
+_TELLING = regex.compile(r"\p{Lo}|\p{L}{3}")  # any vocabulary has most pairs of letters
 _INVISIBLE = regex.compile(r"[^\S ]|[\p{Cc}\p{Cf}\p{Variation_Selector}]")
 _LOWER_CASE_LEAD = 3.0  # nats: a word's capital may only come from its opening sentences
 
@@ -37,8 +38,8 @@ class Lexicon:
 
     def familiarity(self, text: str) -> float:
         """The share of the text's words that are known."""
-        units = (unit.lstrip(SPACE) for unit in self.segmenter.units(text))
-        known = [self.knows(x) or x.lower() in self._spellings for x in units if x[:1].isalpha()]
+        words = filter(_TELLING.match, (unit.lstrip(SPACE) for unit in self.segmenter.units(text)))
+        known = [self.knows(word) or word.lower() in self._spellings for word in words]
         return sum(known) / len(known) if known else 1.0
 
     def respell(self, text: str) -> str:
