@@ -32,6 +32,26 @@ def test_a_term_matches_in_any_case_with_suffixes_and_the_longest_first(translat
     assert translate({"ном": "典籍", "Ном сайн": "名著"}, line).startswith(wanted)
 
 
+@pytest.mark.parametrize(
+    ("term", "word"),
+    [
+        ("ажил", "ажлын"),
+        ("хавтас", "хавтсанд"),
+        ("бодлого", "бодлогын"),
+        ("компани", "компаниас"),
+        ("морь", "морийг"),
+        ("багш", "багшид"),
+        ("уншигч", "уншигчдын"),
+    ],
+)
+def test_a_stem_may_lose_a_vowel_before_its_suffix(translate, term, word):
+    assert "典籍" in translate({term: "典籍"}, f"Сайн {word} гэр.")
+
+
+def test_a_mapping_serves_both_directions(translate):
+    assert translate({"典籍": "ном", "蒙古包": "гэр"}) == WANTED
+
+
 def test_chinese_terms_need_no_spaces(translate):
     found = translate({"书本": "судар"}, "学校書本房间。", direction=("zh", "mn"))
     assert found == "Сургууль судар гэр."

@@ -160,6 +160,18 @@ def test_decomposed_letters_score_as_composed_ones(score):
     assert score(decomposed, lines, flags="-l mn")["chrf"] == 100
 
 
+def test_a_blank_line_is_no_sentence(score):
+    lines = [*REFERENCES[:3], ""]
+    assert score(lines, lines)["sentence_bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("row", ["1\t-0.5\t{}", '{{"translation": "{}"}}'])
+def test_n_best_rows_and_json_are_refused(score, row):
+    lines = [*REFERENCES[:3], ""]
+    with pytest.raises(SystemExit, match="give a file with only the sentences"):
+        score(list(map(row.format, lines)), lines)
+
+
 def test_unequal_files_are_refused(score):
     with pytest.raises(SystemExit, match="file1, line 40: .*file0 ends after line 39"):
         score(REFERENCES[:-1], REFERENCES)

@@ -9,6 +9,7 @@ from samples import MVS, NNBSP
 from fairseq_dual.errors import UserError
 from fairseq_dual.inference.model import Model
 from fairseq_dual.text.forms import Form
+from fairseq_dual.text.words import has_han
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,7 @@ def test_tags_enclose_their_words_with_the_targets_spaces(cyrillic):
 
 def test_a_hypothesis_that_keeps_the_spans_beats_a_likelier_one(cyrillic):
     assert translate(cyrillic, "Ном 4096", lambda source: ["书本", "⚀学校"])[0] == "4096学校"
+    assert translate(cyrillic, "Ном.", lambda source: ["。", "学校。"])[0] == "学校。"
 
 
 def test_placeholders_that_the_model_made_up_go(cyrillic):
@@ -82,9 +84,58 @@ def test_a_number_in_words_is_not_put_in_twice(cyrillic):
     assert translate(cyrillic, "Ном 3", lambda source: "四本书")[0].count("3") == 1
 
 
-def test_large_numbers_keep_their_value(cyrillic):
-    assert translate(cyrillic, "Ном 1.5 сая")[0] == "书本150万"
-    assert translate(cyrillic, "书本30亿", direction=("zh", "mn"))[0] == "Ном 3 тэрбум"
+@pytest.mark.parametrize(
+    ("amount", "wanted"),
+    [
+        ("1.5 сая", "150万"),
+        ("1,5 сая", "150万"),
+        ("1,500 сая", "15亿"),
+        ("$5 сая", "$500万"),
+        ("3-5 сая", "300万-500万"),
+        ("2 сая 500 мянга", "250万"),
+        ("2 их наяд", "2万亿"),
+        ("30亿", "3 тэрбум"),
+        ("3千万", "30 сая"),
+        ("5百", "500"),
+        ("1亿2000万", "120 сая"),
+        ("1万5", "15 мянга"),
+        ("3万500", "30.5 мянга"),
+        ("100多万", "1 сая+"),
+    ],
+)
+def test_large_numbers_keep_their_value(cyrillic, amount, wanted):
+    direction = ("zh", "mn") if has_han(amount) else ("mn", "zh")
+    assert translate(cyrillic, amount, direction=direction)[0] == wanted
+
+
+def test_a_word_of_scale_may_have_a_suffix(cyrillic):
+    assert translate(cyrillic, "Ном 5 саяар", lambda source: "书本⚀") == ("书本500万", ["Ном ⚀-ар"])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "12\t{}\t\t{}\t",
+        "| {} | {} |",
+        "{}\n{}  ",
+        "<td>{}</td><td>{}</td>",
+        "<p>{}</p> <p><b>{}</b></p>",
+        "（1）{}<br>2.{}",
+        "- [ ] {}\t① {}",
+    ],
+)
+def test_cells_blocks_and_list_markers_keep_their_places(cyrillic, layout):
+    mongolian, chinese = layout.format("Ном сайн", "Гэр"), layout.format("书本很好", "房间")
+    assert translate(cyrillic, mongolian) == (chinese, ["Ном сайн", "Гэр"])
+    assert translate(cyrillic, chinese, direction=("zh", "mn"))[0] == mongolian
+
+
+@pytest.mark.parametrize("marks", [("**", "**"), ("[", "](a.html)"), ("<i>", "</i>")])
+def test_inline_marks_cling_to_their_words_within_a_block(cyrillic, marks):
+    found, _ = translate(
+        cyrillic, "<p>书本{}很好{}房间。</p>".format(*marks), direction=("zh", "mn")
+    )
+    assert found == "<p>Ном {}сайн{} гэр.</p>".format(*marks)
 
 
 def test_a_loop_is_said_once_unless_the_source_has_it(cyrillic):
@@ -143,6 +194,8 @@ def test_any_usual_code_names_a_language_but_not_another_writing(cyrillic):
     assert translate(cyrillic, "Ном", direction=("khk_Cyrl", "zh-CN"))[0] == "书本"
     with pytest.raises(UserError, match="Simplified script, not as zh-TW asks"):
         translate(cyrillic, "Ном", direction=("mon", "zh-TW"))
+    with pytest.raises(UserError, match="Cyrillic script, not as mn-Mong asks"):
+        translate(cyrillic, "Ном", direction=("mn-Mong", "zh"))
 
 
 def test_the_n_best_of_a_line_differ_in_one_sentence(cyrillic):

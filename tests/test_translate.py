@@ -52,8 +52,8 @@ def test_blank_and_long_lines_keep_their_places(exported, sources, translations)
 
 
 def test_blanks_that_the_model_never_saw_are_spaces(model, sources, translations):
-    lines = [sources[0].replace(" ", blank) for blank in "\xa0\t\u3000\n"]
-    assert model.translate(lines, "aa", "bb") == translations[:1] * 4
+    lines = [sources[0].replace(" ", blank) for blank in "\xa0\u3000\u2009"]
+    assert model.translate(lines, "aa", "bb") == translations[:1] * 3
 
 
 def test_each_line_is_answered_before_the_next_is_written(exported, sources, translations):

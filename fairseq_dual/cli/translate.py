@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         args.source_lang, args.target_lang, **options, nbest=args.nbest or 1, confidence=args.json
     )
     document = Document(args.file)
-    blocks = job.stream(document.blocks, document.name)
+    blocks = job.stream(document.blocks, document.place)
     if document.xml and not (args.json or args.nbest):
         texts = (translation.text for translation in chain.from_iterable(blocks))
         print(

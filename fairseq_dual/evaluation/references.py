@@ -23,6 +23,10 @@ _SELECTOR = regex.compile("[\u180b-\u180d\u180f]")
 
 def refuse_table(name: str, lines: list[str]) -> None:
     sample = [line.replace("\r", " ") for line in lines[:_SAMPLE] if line.strip()]
+    require(
+        not (sample and all(line.startswith('{"') for line in sample)),
+        f"{name}, line 1: is JSON; give a file with only the sentences",
+    )
     for delimiter, marks in _DELIMITERS.items():
         require(
             not _is_table(sample, delimiter),
@@ -66,8 +70,12 @@ def spelt_alike(name: str, lines: list[str], references: list[str]) -> list[str]
 
 
 def _is_table(lines: list[str], delimiter: str) -> bool:
-    rows = [list(filter(str.strip, next(csv.reader([x], delimiter=delimiter)))) for x in lines]
-    if delimiter != "\t":
+    rows = [next(csv.reader([x.strip(" ")], delimiter=delimiter)) for x in lines]
+    if delimiter == "\t":
+        # Tabs that only indent or trail a sentence make no columns.
+        rows = [row if sum(map(bool, row)) > 1 else [] for row in rows]
+    else:
+        rows = [list(filter(str.strip, row)) for row in rows]
         # In prose, a space follows the mark.
         rows = [row if all(cell[0] != " " for cell in row[1:]) else [] for row in rows]
     width, count = next(iter(Counter(map(len, rows)).most_common()), (0, 0))

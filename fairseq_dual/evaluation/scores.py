@@ -39,7 +39,9 @@ class Scorer:
         for name, metric in self.metrics.items():
             result |= _estimate(name, metric, self.statistics(metric, hypotheses))
             result[f"{name}_signature"] = str(metric.get_signature())
-        pairs = zip(hypotheses, self.by_sentence, strict=True)
+        pairs = list(zip(hypotheses, self.by_sentence, strict=True))
+        # A line that is blank in every file is no sentence.
+        pairs = [(x, own) for x, own in pairs if "".join([x, *own]).strip()] or pairs
         return result | {
             "sentence_bleu": fmean(self.smoothed.sentence_score(*pair).score for pair in pairs),
             "sentence_bleu_signature": str(self.smoothed.get_signature()),

@@ -98,11 +98,9 @@ class Model:
             f"{self.folder} translates {' and '.join(records)}, not {direction}",
         )
         reads, writes = (self._lexicons[lang] for lang in direction)
-        writing = writes.form.characters or "/".join(writes.form.scripts)
-        require(
-            target == direction.target or (writing_of(target) or "") in writing,
-            f"{self.folder} writes {direction.target} in {writing} script, not as {target} asks",
-        )
+        # Either kind of Chinese characters can be read.
+        self._require_writing(source, "/".join(reads.form.scripts) * (not reads.form.characters))
+        self._require_writing(target, writes.form.characters or "/".join(writes.form.scripts))
         if isinstance(glossary, str | PathLike):
             glossary = read_glossary(Path(glossary), reads.form, writes.form)
         settings = Settings.from_record(records[str(direction)])
@@ -110,6 +108,13 @@ class Model:
         reader = Reader(reads, writes, settings.longest_source - 1, terms)
         markers = markers_for(reads, writes, taught=self._manifest.get("markers", False))
         return Translator(self._engine, direction, settings, reader, markers)
+
+    def _require_writing(self, code: str, writing: str) -> None:
+        lang = resolve(code, self._lexicons)
+        require(
+            code == lang or not writing or (writing_of(code) or "") in writing,
+            f"{self.folder} has {lang} in {writing} script, not as {code} asks",
+        )
 
 
 class Job:
@@ -121,17 +126,19 @@ class Job:
             raise TypeError("translate takes a list of strings, or a file as a pathlib.Path")
         if isinstance(lines, PathLike):
             document = Document(Path(lines))
-            return list(chain.from_iterable(self.stream(document.blocks, document.name)))
-        return list(chain.from_iterable(self.stream([list(lines)], "the input")))
+            return list(chain.from_iterable(self.stream(document.blocks, document.place)))
+        return list(chain.from_iterable(self.stream([list(lines)], "the input, line")))
 
-    def stream(self, blocks: Iterable[list[str]], name: str) -> Iterator[list[Translation]]:
-        """Each block's translations, before the next block is read."""
+    def stream(self, blocks: Iterable[list[str]], place: str) -> Iterator[list[Translation]]:
+        """Each block's translations, before the next block is read. Messages say "`place` 3"."""
         reader, count = self.translator.reader, 0
-        foreign = ForeignLines(name, self.translator.direction.source, reader.source.form)
+        foreign = ForeignLines(place, self.translator.direction.source, reader.source.form)
         for block in blocks:
             for start in range(0, len(block), _LINES):
                 texts = block[start : start + _LINES]
                 for number, text in enumerate(texts, count + 1):
+                    if not isinstance(text, str):
+                        raise TypeError(f"line {number} is {text!r}, not a string")
                     require(
                         len(text) <= MAX_LINE,
                         f"line {number} is longer than {MAX_LINE:,} characters",

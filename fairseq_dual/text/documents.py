@@ -21,6 +21,11 @@ class Document:
         if self.xml:
             self.blocks = iter(self.xml.texts(self.xml.ids)[:1])
 
+    @property
+    def place(self) -> str:
+        """What a message puts before a sentence's number."""
+        return f"{self.name}, {'segment' if self.xml else 'line'}"
+
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self.blocks)
 

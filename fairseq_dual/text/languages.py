@@ -18,8 +18,10 @@ class Language:
     ordinal_stop: bool = False  # "3." is "third"
     look_alikes: Mapping[str, str] = field(default_factory=dict)  # typed for a missing letter
     suffixes: str = ""  # a pattern for what may follow a noun within its word
+    dropped_vowel: str = ""  # a pattern for what a noun may lose before such a suffix
     numerals: str = ""  # a pattern for each of 0 to 12 in words, months included
     scales: Mapping[str, int] = field(default_factory=dict)  # words that multiply a number
+    over: str = "(?!)"  # a pattern for "more than" between a number and such a word
 
     @property
     def code(self) -> str:
@@ -37,14 +39,16 @@ LANGUAGES = [
         bleu_tokenizer="intl",
         abbreviations="төг мян проф док акад гэх жич жнь хууд тов орч ред дүүр гуд",
         look_alikes=dict(zip("vVYєЄїЇѳѲθɵƟγұҰ", "үҮҮөӨүҮөӨөөӨүүҮ", strict=True)),
-        suffixes="(?:н?[уү][уү]д)?"
-        "(?:г?(?:ийн|ийг|ын|ыг)|н(?:ий|ы)|н?[аэоөи]?д|[нгт]|[нг]?(?:аа|ээ|оо|өө)[ср]|т[аэо]й)?"
+        suffixes="(?:н?[уү][уү]д|(?<=ч)и?д)?"
+        "(?:г?(?:и?й|ы)[нг]|н(?:ий|ы)|н?[аэоөи]?д|[аэоө]нд|[нгт]|т[аэо]й"
+        "|(?:[нг]?(?:аа|ээ|оо|өө)|(?<=[аэоөия])[аэоө])[ср])?"
         "(?:[гх]?(?:аа|ээ|оо|өө))?",
+        dropped_vowel="[аэоөи](?=[^аэоөиуүйы]?$)|ь$",
         numerals=r"""тэг  нэг(?:эн|д\w+)?|эхний|ᠨᠢᠭᠡ\w*  хоёр\w*|ᠬ[ᠣᠤ]ᠶᠠ\w+  гура?в\w*|ᠭᠤᠷᠪᠠ\w*
             дөрө?в\w*|ᠳ[ᠥᠦ]ᠷᠪᠡ\w*  тав(?:ан|д\w+)?|ᠲᠠᠪᠤ\w*  зургаа(?:н|д\w+)?|ᠵᠢᠷᠭᠤ\w+
             долоо(?:н|д\w+)?|ᠳ[ᠣᠤ]ᠯ[ᠣᠤ]ᠭ\w+  найм(?:ан|д\w+)?|ᠨᠠᠢᠮᠠ\w*  ес(?:өн|д\w+)?|ᠶᠢᠰᠦ\w*
             арав\w*|арван|ᠠᠷᠪᠠ\w*  арван.нэг\w*  арван.хоёр\w*""",
-        scales={"мянга": 10**3, "мянган": 10**3, "сая": 10**6, "тэрбум": 10**9},
+        scales={"мянга": 10**3, "мянган": 10**3, "сая": 10**6, "тэрбум": 10**9, "их наяд": 10**12},
     ),
     Language(
         "Chinese",
@@ -53,7 +57,8 @@ LANGUAGES = [
         "word+bpe",
         "zh",
         numerals="[零〇] [一首单] [二两双] 三 四 五 六 七 八 九 十 十一 十二",
-        scales={"万": 10**4, "亿": 10**8, "万亿": 10**12},
+        scales={"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8, "万亿": 10**12},
+        over="[多余]",
     ),
     Language("Japanese", "ja jpn jp", ("Han", "Hiragana", "Katakana"), "sentencepiece", "char"),
     Language("Tibetan", "bo bod tib", ("Tibetan",), "sentencepiece", "intl"),

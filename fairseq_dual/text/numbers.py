@@ -1,5 +1,6 @@
 """One number in its several spellings: 3 and 三, or 1.5 сая and 150万."""
 
+import math
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
@@ -10,23 +11,30 @@ from fairseq_dual.text.languages import Language
 from fairseq_dual.text.masking import Found, Kind
 from fairseq_dual.text.scripts import SPACED_LETTER, WORD_EDGE
 
-# "1,500" is left out: its comma may be either kind.
-_PLAIN = regex.compile(r"\d{1,15}(?:\.\d{1,9}|,\d\d?)?")
+_GROUPED = r"\d{1,3}(?:[, \xa0\u202f]\d{3}){1,4}(?!\d)(?:\.\d{1,9})?"
+_DIGITS = rf"(?:{_GROUPED}|\d{{1,15}}(?:[.,]\d{{1,9}})?)"
+_LEAST_WRITTEN = 1000  # smaller amounts are written in digits alone
 
 
 def with_scales(
     found: Iterable[Found], text: str, source: Language, target: Language
 ) -> Iterator[Found]:
-    """A number takes in a word such as 万 after it, and is converted to the target's words.
+    """A number takes in words such as 万 after it, and is converted to the target's words.
 
     Languages count in different steps, so the digits alone would give a wrong value.
     """
+    pattern = _amount(source.suffixes, source.over, *source.scales)
+    done = 0
     for start, end, span in found:
-        word = source.scales and target.scales and _scale(*source.scales).match(text, end)
-        if word and span.kind is Kind.NUMBER and _PLAIN.fullmatch(span.source):
-            value = Decimal(span.source.replace(",", ".")) * source.scales[word[1].lower()]
-            end = word.end()
-            span = span._replace(source=text[start:end], target=_written(value, target))
+        if start < done:
+            continue
+        is_convertible = span.kind is Kind.NUMBER and source.scales and target.scales
+        if is_convertible and (amount := pattern.match(text, start)):
+            end = done = amount.end()
+            written = "-".join(_written(value, target) for value in _values(amount, source))
+            span = span._replace(
+                source=amount[0], target=amount["sign"] + written + "+" * bool(amount["over"])
+            )
         yield start, end, span
 
 
@@ -39,12 +47,39 @@ def is_in_words(number: str, text: str, about: Language) -> bool:
 
 
 @cache
-def _scale(*words: str) -> regex.Pattern[str]:
-    return regex.compile(rf"(?V1i) ?(\L<words>){WORD_EDGE}", words=words)
+def _amount(suffixes: str, over: str, *words: str) -> regex.Pattern[str]:
+    """Such as $5 сая, 3-5万, 100多万, 2 сая 500 мянга and 1万5."""
+    scale = rf"(?: ?\L<words>(?=(?:{suffixes}){WORD_EDGE})){{1,2}}"
+    part = rf"(?P<digits>{_DIGITS})(?P<over>{over})?(?P<scale>{scale})"
+    return regex.compile(
+        rf"(?V1i)(?P<sign>[\-+−]?\p{{Sc}}?)(?:(?P<least>{_DIGITS})[\-–])?"
+        rf"{part}(?: ?{part}){{0,3}}(?P<rest>(?<=\p{{Han}})\d{{1,4}}(?![\d.,]))?",
+        words=words,
+    )
+
+
+def _values(amount: regex.Match[str], about: Language) -> list[Decimal]:
+    """One, or the two ends of a range."""
+    sizes = [
+        math.prod(about.scales[x] for x in regex.findall(r"\L<x>", words.lower(), x=about.scales))
+        for words in amount.captures("scale")
+    ]
+    parts = zip(amount.captures("digits"), sizes, strict=True)
+    value = sum((_value(digits) * size for digits, size in parts), Decimal())
+    if rest := amount["rest"]:
+        # A single digit counts in the next lower place: 1万5 is 15,000.
+        value += int(rest) * (sizes[-1] // 10 if len(rest) == 1 else 1)
+    least = [_value(amount["least"]) * sizes[0]] if amount["least"] else []
+    return [*least, value]
+
+
+def _value(digits: str) -> Decimal:
+    is_grouped = regex.fullmatch(_GROUPED, digits) and digits[0] != "0"
+    return Decimal(regex.sub(r"[,\s]", "" if is_grouped else ".", digits))
 
 
 def _written(value: Decimal, about: Language) -> str:
-    fitting = [word for word, size in about.scales.items() if size <= value]
+    fitting = [word for word, size in about.scales.items() if _LEAST_WRITTEN <= size <= value]
     if not fitting:
         return f"{value.normalize():f}"
     word = max(fitting, key=about.scales.__getitem__)

@@ -20,12 +20,22 @@ _PLACEHOLDER = (
     r"|(?<!\d)%(?:\(\w{1,50}\)|\d\$)?[\-+#0]?\d{0,2}(?:\.\d)?l{0,2}[sdifuxXeEgGcr@](?![A-Za-z%])"
     rf"|%[A-Z_]{{2,50}}%|(?<!\d)%\d(?!\d)|\$[A-Za-z_][{_ASCII}_]*+|`[^`]{{1,200}}+`"
 )
+# Those all in ASCII are found later, among the literals.
+_FILE = (
+    rf"(?<![{_ASCII}])[A-Z]:\\(?:[^\\\s]{{1,60}}+\\)++[{_ASCII}_.\-]*(?<!\.)"
+    rf"|(?:(?<![{SPACED_LETTER}\d_\-])(?=[{_ASCII}_\-]{{0,60}}+\P{{ASCII}})[{SPACED_LETTER}\d_\-]{{1,60}}+"
+    rf"|(?<=[\s“\"「《])\p{{Han}}[\w\-]{{0,20}}+)\.[a-z][a-z0-9]{{1,3}}(?![{_ASCII}])"
+)
+_CODE_ELEMENT = r"<(?P<element>code|kbd|pre|script|style)\b[^<>]{0,200}>.{0,500}?</(?P=element)>"
+BLOCK_TAG = r"(?i:</?(?:br|p|div|li|ul|ol|t[dhr]|h[1-6r])\b)|\\n"
 _ATTRIBUTE = r"""\s++[\w:\-]++(?:=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))?"""
 _MARKUP = (
     rf"</?[{_ASCII}][{_ASCII}:_\-]*+(?:(?=[^<>=]{{1,50}}=)(?:{_ATTRIBUTE}){{1,20}}+)?\s?/?>"
     r"|<!--[^<>]{0,500}-->|&#?\w{2,10};|\[/?(?:[bius]|url|code|quote)\]|\\[nt](?![a-z\\])"
-    r"|\[(?=[^\[\]]{1,200}+\]\([^\s()]{1,500}+\))|\]\([^\s()]{1,500}+\)|[*\~=#]{2,}+"
-    r"|\x1b\[[\d;]{0,20}[A-Za-z]"  # a terminal's colours
+    r"|\[(?=[^\[\]]{1,200}+\]\([^\s()]{1,500}+\))|\]\([^\s()]{1,500}+\)|[\~=#]{2,}+|\*++"
+    r"|(?<!\w)(?:__?|\&)(?=[\p{L}--\p{ASCII}])|(?<=[\p{L}--\p{ASCII}])__?(?!\w)"
+    # A menu's access key, a subtitle's override, and a terminal's colours.
+    r"|\([\&_][A-Z]\)|\{\\[^{}]{1,50}+\}|\x1b\[[\d;]{0,20}[A-Za-z]"
 )
 # Markers are such symbols too, so a text's own are never taken for ours.
 _EMOJI = (
@@ -33,16 +43,19 @@ _EMOJI = (
     r"[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+|(?<!\S)[:;]-?[()DP](?!\S)"
 )
 _VERBATIM = regex.compile(
-    rf"(?V1)(?P<TAG>(?:{_MARKUP}|{_EMOJI})++)|(?P<NAME>{_URL}|{_MAIL}|{_PLACEHOLDER})"
+    rf"(?V1)(?P<TAG>(?={BLOCK_TAG})(?:{_MARKUP})"
+    rf"|(?:(?!{BLOCK_TAG}|{_CODE_ELEMENT})(?:{_MARKUP}|{_EMOJI}))++)"
+    rf"|(?P<NAME>{_URL}|{_MAIL}|{_PLACEHOLDER}|{_FILE}|{_CODE_ELEMENT})"
 )
 
 _NUMBER = (
-    r"(?:(?<![^\s(（])[\-+−])?\p{Sc}?(?:\d{1,3}(?:[ \xa0\u202f]\d{3})++(?!\d)|\d++)"
+    r"(?:(?<![^\s(（:：，=\p{Han}])[\-+−])?"
+    r"\p{Sc}?(?:\d{1,3}(?:[ \xa0\u202f]\d{3})++(?!\d)|\d++)"
     r"(?:[.,:/\-–]\d++)*+(?:[%‰％℃℉\p{Sc}]|°[CF]?)?"
 )
 _TOKEN = (
     rf"(?:(?<![^\s(“\"'\p{{Han}}])(?:--?|[~.]{{0,2}}/|[.@#]))?(?<![{_ASCII}_])[{_ASCII}_]++"
-    rf"(?:(?:[./\\=\-]|:\\|::)[{_ASCII}_]++)*+(?:\(\)|\+\+|#)?"
+    rf"(?:(?:[./\\=+\-]|:\\|::)[{_ASCII}_]++)*+(?:\(\)|\+\+|#)?"
 )
 _LITERALS = regex.compile(rf"(?V1){_NUMBER}(?![A-Z_]|\.[a-z]{{2}})(?P<number>)|{_TOKEN}")
 _NUMBERS = regex.compile(f"(?V1){_NUMBER}")

@@ -6,6 +6,7 @@ import regex
 
 from fairseq_dual.text.languages import Language
 from fairseq_dual.text.masking import Kind, Masked
+from fairseq_dual.text.protection import BLOCK_TAG
 
 _CLOSER = r"[\p{Pe}\p{Pf}\"'“]"
 # A mark, then what closes with it. Full-width and Mongolian marks need no space after them.
@@ -24,7 +25,8 @@ _ENCLOSED = regex.compile(
 )
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}]*+(?:(?<!\S)\d{1,2})?")
 _NEXT = regex.compile(r"[\p{Ps}\p{Pi}\"'¿¡]{0,3}+(?P<first>.)")
-_BLOCK_TAG = regex.compile(r"(?i)</?(?:br|p|div|li|ul|ol|t[dhr]|h[1-6r])\b|\\n")
+_BLOCK_TAG = regex.compile(BLOCK_TAG)
+_CELL_BORDER = regex.compile(r"(?<!\s)\s*?[\t\n|][\s|]*+")
 _LONGEST_ABBREVIATION = 4  # of those that the table lacks
 
 _CUTS = [
@@ -35,7 +37,10 @@ _CUTS = [
 
 
 def split_sentences(line: Masked, about: Language) -> list[Masked]:
-    """The parts rejoin to the line. Blanks, tags and emoji go with the end that they follow."""
+    """The parts rejoin to the line. Blanks, tags and emoji go with the end that they follow.
+
+    What parts blocks or a table's cells is a part of its own.
+    """
     ends = {*_marked_ends(line.text, about), *_block_ends(line)}
     return line.split(sorted(ends - {0, len(line.text)}))
 
@@ -76,7 +81,8 @@ def _is_end(match: regex.Match[str], about: Language, has_capitals: bool) -> boo
     if not match["gap"]:
         # Only where the space was forgotten, or is never written.
         is_caseless = first.isalpha() and not (first.isupper() or first.islower())
-        follows_word = len(word) > _LONGEST_ABBREVIATION and word.islower() and first.isupper()
+        is_word = len(word) > (_LONGEST_ABBREVIATION if word.isascii() else 1) and word.islower()
+        follows_word = is_word and word not in about.abbreviations.split() and first.isupper()
         return mark[-1] != "…" and (follows_word or (is_caseless and mark != "."))
     goes_on = first.islower() and has_capitals
     if mark != "." or match["closers"]:
@@ -93,5 +99,7 @@ def _is_end(match: regex.Match[str], about: Language, has_capitals: bool) -> boo
 
 def _block_ends(line: Masked) -> Iterator[int]:
     for slot, span in zip(line.slots, line.spans, strict=True):
-        if span.kind is Kind.TAG and _BLOCK_TAG.search(span.source):
-            yield slot + 1
+        if span.kind is Kind.TAG and _BLOCK_TAG.match(span.source):
+            yield from (slot, slot + 1)
+    for border in _CELL_BORDER.finditer(line.text):
+        yield from border.span()

@@ -35,7 +35,7 @@ def markers_for(source: Lexicon, target: Lexicon, taught: bool) -> Markers:
 
 class Restored(NamedTuple):
     text: str
-    faults: int  # loops, and spans that the model lost, doubled or made up; all of them mended
+    faults: int  # loops, spans that the model lost, doubled or made up, and a lack of words
 
 
 class Attempt:
@@ -61,7 +61,8 @@ class Attempt:
             span, marker = next(shown)
             if marker is None:
                 return span.source
-            has_suffix = span.kind is Kind.NAME and would_join(span.source, text[slot.end() :])
+            is_word = span.kind is Kind.NAME or span.source[-1].isalpha()
+            has_suffix = is_word and would_join(span.source, text[slot.end() :])
             return f"{marker}-" if marker and has_suffix else marker
 
         return SLOT.sub(show, text)
@@ -83,7 +84,8 @@ class Attempt:
         # A number may translate a word; a marker or a placeholder can't.
         unwanted = [x for x, stray in strays.items() if not stray.target]
         text = fill(self.sentence, output, places, unwanted, self.form)
-        return Restored(text, loops + lost + len(unwanted))
+        is_wordless = not any(map(str.isalpha, text))
+        return Restored(text, loops + lost + len(unwanted) + is_wordless)
 
     def _locate(self, output: str) -> tuple[dict[int, Range], dict[Range, Span]]:
         """Where each span came out, and what else looks like one."""

@@ -15,7 +15,7 @@ from fairseq_dual.text.words import has_han, split_words
 Range = tuple[int, int]
 
 # These mean nothing but by their order.
-_ORDERED = regex.compile(r"\{\}|%[^(\d]|%\d+[a-z]|<|\[|\]")
+_ORDERED = regex.compile(r"\{\}|%[^(\d]|%\d+[a-z]|[<\[\]*~_]")
 _WIDE_GAP = regex.compile(rf"(?V1){letters_of(UNSPACED)} {letters_of(UNSPACED)}")
 _WORD = regex.compile(r"(?V1)\p{Han}+|\s*[[\S\u202f]--\p{Han}]+|\s+")
 _UP_TO_END_MARKS = regex.compile(r"(?s).*\P{Term}")
@@ -73,9 +73,15 @@ def _with_tag(left: str, sentence: Sentence, n: int, right: str, form: Form) -> 
     if not (left.endswith(" ") or right.startswith(" ")):
         before, after = before if form.space and not right[:1].isalpha() else "", ""
     elif not (before or after):
-        opens = tag.startswith("<") and not tag.startswith("</")
-        before, after = (" ", "") if opens else ("", " ")
+        before, after = (" ", "") if _opens(sentence, n) else ("", " ")
     return left.rstrip(" ") + before + tag + after + right.lstrip(" ")
+
+
+def _opens(sentence: Sentence, n: int) -> bool:
+    *earlier, tag = (span.source for span in sentence.body.spans[: n + 1])
+    if tag[0] in "*~_":
+        return earlier.count(tag) % 2 == 0
+    return tag[0] in "<[" and tag[1:2] != "/"
 
 
 def _joined(left: str, right: str) -> str:

@@ -13,14 +13,14 @@ _MOST_WARNINGS = 5
 
 
 class ForeignLines:
-    def __init__(self, name: str, lang: str, form: Form) -> None:
-        self.name, self.wanted = name, f"{lang} in {' or '.join(form.scripts)} script"
+    def __init__(self, place: str, lang: str, form: Form) -> None:
+        self.place, self.wanted = place, f"{lang} in {' or '.join(form.scripts)} script"
         self.lines = self.native = self.foreign = 0
         self.first = ""
 
     def see(self, lines: list[Line]) -> None:
         found = [
-            f"{self.name}, line {n}: looks like {line.foreign}, but the model reads {self.wanted}"
+            f"{self.place} {n}: looks like {line.foreign}, but the model reads {self.wanted}"
             for n, line in enumerate(lines, self.lines + 1)
             if line.foreign
         ]
@@ -37,7 +37,7 @@ class ForeignLines:
     def finish(self) -> None:
         self._refuse_if_mostly_foreign()
         if self.foreign > _MOST_WARNINGS:
-            logger.warning(f"{self.name}: {self.foreign:,} foreign lines were left as they are")
+            logger.warning(f"in all, {self.foreign:,} foreign lines were left as they are")
 
     def _refuse_if_mostly_foreign(self) -> None:
         if self.foreign > self.native:

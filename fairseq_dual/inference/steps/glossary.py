@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import regex
@@ -26,14 +26,19 @@ class Glossary:
 
     def __init__(self, terms: Mapping[str, str], lexicon: Lexicon) -> None:
         self.lexicon = lexicon
+        if _is_swapped(terms.items(), lexicon.form):
+            terms = {target: term for term, target in terms.items()}
         self.terms = {_key(lexicon.respell(term)): _tidy(target) for term, target in terms.items()}
         require(all(self.terms) and all(self.terms.values()), "a glossary's terms can't be empty")
         require(set(MARKERS).isdisjoint("".join(self.terms)), f"a term can't hold any of {MARKERS}")
+        about = lexicon.form.about
+        stems = {regex.sub(about.dropped_vowel, "", term): x for term, x in self.terms.items()}
+        self._stems = {x: y for x, y in (stems | self.terms).items() if len(x) >= _LEAST_STEM}
         lengths = defaultdict(set)
-        for term in self.terms:
+        for term in self.terms | self._stems:
             lengths[term[0]].add(len(term))
         self._lengths = {first: sorted(own, reverse=True) for first, own in lengths.items()}
-        self._suffix = regex.compile(rf"(?V1)(?:{lexicon.form.about.suffixes}){WORD_EDGE}")
+        self._suffix = regex.compile(rf"(?V1)(?=\p{{L}})(?:{about.suffixes}){WORD_EDGE}")
 
     def find(self, text: str) -> Iterator[Found]:
         folded, end = _fold(text), 0
@@ -43,13 +48,14 @@ class Glossary:
             terms = self._terms_at(folded, start) if start >= end else ()
             if term := next((x for x in terms if not self._is_chance(x, start, word_at)), None):
                 end = start + len(term)
-                yield start, end, Span(Kind.NAME, text[start:end], self.terms[term], familiar=True)
+                target = self.terms.get(term) or self._stems[term]
+                yield start, end, Span(Kind.NAME, text[start:end], target, familiar=True)
 
     def _terms_at(self, text: str, start: int) -> Iterator[str]:
         for length in self._lengths.get(text[start], ()):
-            if (term := text[start : start + length]) in self.terms and (
-                _END.match(text, end := start + len(term))
-                or (len(term) >= _LEAST_STEM and self._suffix.match(text, end))
+            term, end = text[start : start + length], start + length
+            if (term in self.terms and _END.match(text, end)) or (
+                term in self._stems and self._suffix.match(text, end)
             ):
                 yield term
 
@@ -71,11 +77,7 @@ def read_glossary(path: Path, source: Form, target: Form) -> dict[str, str]:
         del rows[min(rows)]
         is_swapped = head[0] != source.language
     else:
-        columns = (count_scripts("".join(column)) for column in zip(*rows.values(), strict=True))
-        first, second = (
-            sum(own[x] for x in source.scripts) / max(1, own.total()) for own in columns
-        )
-        is_swapped = second - first > 0.5
+        is_swapped = _is_swapped(rows.values(), source)
     entries: dict[str, tuple[int, str]] = {}
     for number, cells in rows.items():
         term, translation = cells[::-1] if is_swapped else cells
@@ -88,6 +90,13 @@ def read_glossary(path: Path, source: Form, target: Form) -> dict[str, str]:
     if script := other_script(" ".join(entries), source.scripts):
         raise UserError(f"{path}: its terms are in {script}, which the model does not read")
     return {term: translation for term, (_, translation) in entries.items()}
+
+
+def _is_swapped(rows: Iterable[Sequence[str]], source: Form) -> bool:
+    """Whether it is the second column that is in the source's script."""
+    columns = (count_scripts("".join(column)) for column in zip(*rows, strict=True))
+    first, second = (sum(own[x] for x in source.scripts) / max(1, own.total()) for own in columns)
+    return second - first > 0.5
 
 
 def _rows(path: Path) -> dict[int, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import regex
 
@@ -16,8 +17,14 @@ from fairseq_dual.text.scripts import letters_of
 from fairseq_dual.text.sentences import cut, has_end, split_sentences
 
 _TAG = Kind.TAG.slot
-_BULLET = r"(?:[\-–—*+•·>#]|\d{1,2}[.)](?:\d{1,2}\.?)*+|\(\d{1,2}\))\s|\d{1,2}、|•"
-_OPENING = regex.compile(rf"\s*+(?:{_BULLET})?[\s{_TAG}]*+")
+_BULLET = (
+    r"(?:[\-–—+·>#]|(?:\d{1,2}[.)])++(?:\d{1,2}(?= \p{Lu}))?|\p{LC}\)|\[[ x]\])\s"
+    r"|[•①-⒛]|[(（]\d{1,2}[)）]"
+    r"|[\d一二三四五六七八九十]{1,3}、|(?:[\-–—]|\d{1,2}[.)])(?=[\p{L}--\p{ASCII}])"
+)
+_OPENING = regex.compile(rf"(?V1)\s*+(?:(?:{_BULLET})\s*+){{0,2}}[\s{_TAG}]*+")
+_MARKUP = regex.compile(rf"[\s|{_TAG}]*+")
+_MATH = regex.compile(r"\p{Sm}")
 _CLOSING = regex.compile(rf"(?r)[\s{_TAG}]*+")
 _LETTER = regex.compile(r"\p{L}")
 _ENDS = {"Han": {".": "。", "!": "！", "?": "？"}, "Mongolian": {".": "᠃"}}
@@ -32,6 +39,7 @@ class Sentence:
     body: Masked
     after: str
     case: Case = Case.KEPT
+    is_markup: bool = False  # which keeps the blanks around it as they are
 
     @property
     def has_words(self) -> bool:
@@ -83,6 +91,8 @@ class Reader:
         return None
 
     def _sentence(self, part: Masked) -> Sentence:
+        if _MARKUP.fullmatch(part.text):
+            return Sentence(str(part), Masked(""), "", is_markup=True)
         before, body, after = part.split(_body_of(part.text))
         text = regex.sub("  +", " ", self.source.respell(body.text))
         body = body.with_text(text)
@@ -98,14 +108,15 @@ class Reader:
         return Sentence(str(before), Masked(body.text, spans), str(after), case)
 
     def _find_strange(self, text: str) -> Iterator[Found]:
-        """Words of other scripts, and signs that the model never saw."""
+        """Words of other scripts, signs that the model never saw, and those such as < and ±."""
         for match in self._strange.finditer(text):
             found, is_word = match[0], match[0][0].isalpha()
             if is_word:
                 # What only the source's vocabulary has was translated in training.
                 is_learnt = self.source.knows_all(found) and not self.target.knows_all(found)
             else:
-                is_learnt = self.source.knows(found) or bool(SLOT.match(found))
+                is_known = self.source.knows(found) and not _MATH.match(found)
+                is_learnt = is_known or bool(SLOT.match(found))
             if not is_learnt:
                 yield (
                     match.start(),
@@ -141,17 +152,15 @@ class Reader:
 def join(line: Line, translations: Iterable[str], form: Form) -> str:
     """One line, from a translation of each sentence's body, as the target language writes it."""
     parts = []
-    for number, (sentence, text) in enumerate(zip(line.sentences, translations, strict=True), 1):
-        after = sentence.after.rstrip()
-        gap = sentence.after[len(after) :]
-        if number == len(line.sentences):
-            gap = ""
-        else:
+    neighbours = zip_longest(line.sentences, line.sentences[1:])
+    for (sentence, following), text in zip(neighbours, translations, strict=True):
+        after = sentence.after
+        if following and not (sentence.is_markup or following.is_markup):
             text += _missing_end(sentence.body.text, text, form)
-            if "\t" not in gap and (gap or not after):
-                gap = form.space
-        parts += [sentence.before, text, after, gap]
-    return "".join(parts).replace("\n", " ") if parts else line.text
+            if not after or after[-1].isspace():
+                after = after.rstrip() + form.space
+        parts += [sentence.before, text.replace("\n", " "), after]
+    return "".join(parts) if parts else line.text
 
 
 def _body_of(text: str) -> list[int]:
