@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="fairseq_dual",
-    version="0.3.0",
+    version="0.4.0",
     description="Dual learning, annealed back-translation and style transfer for fairseq",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
