@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -144,22 +143,6 @@ def test_loading_leaves_the_callers_logging_alone(exported):
         "print(logging.root.level, logging.root.handlers)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, exported], text=True) == "30 []\n"
-
-
-def test_a_model_of_format_1_still_translates(exported, sources, plain_translations, tmp_path):
-    rerank = {"reverse": 0.5, "fluency": 0.1, "length": 0}
-    record = {"longest_source": 64, "max_len_a": 2, "rerank": rerank, "valid_bleu": [50, 51]}
-    manifest = {
-        "format": 1,
-        "segmenters": {"aa": "word", "bb": "word"},
-        "directions": {"aa-bb": record, "bb-aa": record},
-    }
-    folder = shutil.copytree(exported, tmp_path / "model")
-    (folder / "fairseq_dual.json").write_text(json.dumps(manifest))
-    model = fairseq_dual.load(folder)
-    assert model.translate(sources, "aa", "bb", lenpen=1) == plain_translations
-    (found,) = model.translate_detailed([f"{sources[0]} 4096 {{x}}"], "aa", "bb", rerank=True)
-    assert "4096" in found.text and "{x}" in found.text and 0 < found.confidence < 1
 
 
 def test_a_later_format_and_a_wrong_direction_are_refused(exported, tmp_path):

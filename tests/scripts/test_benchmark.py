@@ -9,7 +9,7 @@ from samples import write
 
 
 def test_the_stock_baseline_makes_the_same_update(data, game, baseline, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     import stock_dual  # noqa: F401
 
     # With so large an epsilon, Adam's first step is nearly the gradient itself.
@@ -23,7 +23,7 @@ def test_the_stock_baseline_makes_the_same_update(data, game, baseline, tmp_path
 
 
 def test_the_ordinary_text_benchmark_sees_what_is_lost(cyrillic, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     from ordinary_text import Trial
 
     lines = [f"Ном {word} морь сайн гэр." for word in scripted.WORDS]

@@ -13,7 +13,7 @@ from sacrebleu import corpus_bleu
 from fairseq_dual.report.run import DESCRIPTIONS
 
 BIN = Path(sys.executable).parent
-RECIPES = Path(__file__).parents[1] / "examples/mn-zh"
+RECIPES = Path(__file__).parents[2] / "examples/mn-zh"
 ENVIRONMENT = os.environ | {"VENV": "active", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 QUICK = f"""
 source {RECIPES}/small.sh

@@ -55,7 +55,7 @@ def reached(model, loss):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_soft_decoding_has_the_values_and_gradients_of_a_plain_loop(seed, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     from plain_soft import decode_plainly
 
     model, source = transformer(seed=seed), tiny.batch(5, seed)

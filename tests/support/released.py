@@ -1,0 +1,42 @@
+"""What `released/make.sh` stored, and the flags that go with it."""
+
+import tarfile
+from pathlib import Path
+
+from commands import PLUGIN, TASK, logged, train
+
+ARCHIVES = {x.name.split(".")[0]: x for x in Path(__file__).parents[1].glob("released/*.tar.xz")}
+
+_SIZES = "layers 1", "embed-dim 16", "ffn-embed-dim 32", "attention-heads 2", "normalize-before"
+PAIR = f"{TASK} -s aa -t bb --arch transformer --share-decoder-input-output-embed " + " ".join(
+    f"--{side}-{size}" for side in ("encoder", "decoder") for size in _SIZES
+)
+SUPERVISED = f"{PAIR} --criterion label_smoothed_cross_entropy"
+GAME = (
+    f"{PAIR} --criterion dual_reinforce --warm-start supervised/checkpoint_last.pt "
+    "--source-lm lm.aa/checkpoint_last.pt --target-lm lm.bb/checkpoint_last.pt"
+)
+_STYLES = (
+    f"{PLUGIN} --task style_transfer --styles cold,hot --discriminator-steps 1 --generator-steps 1"
+)
+STYLE_TRANSFORMER = (
+    f"{_STYLES} --arch style_transformer --criterion style_transfer --encoder-layers 1 "
+    "--encoder-embed-dim 16 --max-source-positions 32 --max-target-positions 32"
+)
+CROSS_ALIGNMENT = (
+    f"{_STYLES} --arch cross_alignment --criterion cross_alignment --embed-dim 8 "
+    "--content-dim 12 --style-dim 4 --filters 2"
+)
+
+
+def unpack(name, folder, monkeypatch):
+    """It becomes the working folder, as the checkpoints name their files by relative paths."""
+    with tarfile.open(ARCHIVES[name]) as archive:
+        archive.extractall(folder)
+    monkeypatch.chdir(folder)
+
+
+def updates(data, save_dir, flags):
+    """The log of each update."""
+    output = train(data, save_dir, "--log-interval 1 --disable-validation", task=flags)
+    return logged(output, "train_inner")

@@ -1,0 +1,38 @@
+"""A refactoring must leave each kind of training's seeded updates as they are."""
+
+import pytest
+import released
+from released import CROSS_ALIGNMENT, GAME, PAIR, STYLE_TRANSFORMER, SUPERVISED
+
+ANNEALED = "--pseudo-data pseudo --warm-start supervised/checkpoint_last.pt --pseudo-share 0.5"
+LOOP = f"{PAIR} --via cc --criterion dual_reinforce --dual-alpha 0 --dual-k 2 --batch-size 8"
+RUNS = {
+    "supervised": ("data", f"{SUPERVISED} --label-smoothing 0.1"),
+    "annealed": ("data", f"{SUPERVISED} {ANNEALED}"),
+    "imitation": ("data", GAME),
+    "reinforce": ("data", f"{GAME} --reward-baseline none"),
+    "online": ("data", f"{GAME} --policy-weight 0 --real-share 0.25"),
+    "loop": ("loop", LOOP),
+    "style_transformer": ("styles", f"{STYLE_TRANSFORMER} --pretrain-updates 1 --word-dropout 0.1"),
+    "cross_alignment": ("styles", f"{CROSS_ALIGNMENT} --pretrain-updates 1"),
+}
+# The loss and the gradient's norm in each of three updates.
+PINNED = {
+    "supervised": [9.286, 0.628, 9.107, 0.722, 8.816, 0.69],
+    "annealed": [2.715, 1.655, 0.366, 0.845, 0.79, 1.16],
+    "imitation": [5.165, 1.346, 5.036, 1.112, 4.851, 0.886],
+    "reinforce": [3.356, 1.04, 2.259, 0.589, 2.138, 0.432],
+    "online": [4.921, 1.31, 3.635, 0.741, 3.292, 0.65],
+    "loop": [9.091, 0.38, 8.968, 0.355, 8.621, 0.337],
+    "style_transformer": [7.738, 1.834, 1.183, 1.243, 24.513, 5.531],
+    "cross_alignment": [28.746, 2.744, 1.426, 0.202, 29.687, 2.722],
+}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_seeded_updates(name, tmp_path, monkeypatch):
+    released.unpack("format1", tmp_path, monkeypatch)
+    data, flags = RUNS[name]
+    logs = released.updates(data, "new", f"{flags} --max-update 3 --no-save")
+    found = [log[key] for log in logs for key in ("loss", "gnorm")]
+    assert found == pytest.approx(PINNED[name], abs=0.002)
