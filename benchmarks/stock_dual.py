@@ -6,12 +6,12 @@ from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_l
 from fairseq.data.data_utils import collate_tokens
 from fairseq.sequence_generator import SequenceGenerator
 
-from fairseq_dual import objective
-from fairseq_dual.criterions.config import DualReinforceConfig
-from fairseq_dual.criterions.diagnostics import repetition_rates
-from fairseq_dual.criterions.dual_reinforce import DualReinforce
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.translators import inference
+from fairseq_dual.models.joint import evaluating
+from fairseq_dual.translation import objective
+from fairseq_dual.translation.criterion import DualReinforce
+from fairseq_dual.translation.diagnostics import repetition_rates
+from fairseq_dual.translation.game_config import DualReinforceConfig
 
 PAD, EOS = 1, 2
 
@@ -45,7 +45,7 @@ class StockDual(DualReinforce):
         k = self.cfg.dual_k
         f, g = model.of(direction), model.of(direction.reverse)
         s = [row for row in rows(monolingual["net_input"]["src_tokens"]) for _ in range(k)]
-        with inference(f, g):
+        with evaluating(f, g):
             limits = {"max_len_a": self.task.data.length_limit(direction), "max_len_b": 10}
             search = SequenceGenerator([f], f.decoder.dictionary, k, **limits)
             found = [h for hypotheses in search.generate([f], monolingual) for h in hypotheses]
@@ -53,16 +53,16 @@ class StockDual(DualReinforce):
             lm = self.language_models[direction.target].model.to(next(f.parameters()))
             source, target = Sentences.from_list(s), Sentences.from_list(t)
             r1, r2 = log_probs(lm, None, t) / target.lengths, log_probs(g, t, s) / source.lengths
-        signs = (
-            objective.reward(r1, r2, self.alpha),
+        merits = (
+            objective.Rewards.mixed(r1, r2, self.alpha).reward,
             torch.stack([h["score"] for h in found]),
             repetition_rates(target) - repetition_rates(source),
             target.lengths / source.lengths / self.task.data.length_ratio(direction),
         )
-        chosen = objective.best_of(*(x.view(-1, k) for x in signs))
+        chosen = objective.best_of(*(x.view(-1, k) for x in merits))
         s, t = s[::k], [t[row] for row in chosen.tolist()]
         # A backward pass for each term, as in ours, so that only one graph is in memory.
-        loss = objective.imitation_loss(r2[chosen], log_probs(f, s, t, self.eps))
+        loss = -(r2[chosen].exp() * log_probs(f, s, t, self.eps)).sum()
         yield self.policy_weight * loss, 0, {}
         yield -log_probs(g, t, s, self.eps).sum(), 0, {}
         real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])

@@ -18,7 +18,7 @@ from fairseq.trainer import Trainer
 from fairseq_cli.train import cli_main
 
 from fairseq_dual.search.fast import FastSearch
-from fairseq_dual.tasks.dual_translation import DualTranslationTask
+from fairseq_dual.translation.task import DualTranslationTask
 
 GPU = torch.cuda.is_available()
 UPDATES = int(sys.argv.pop(1))

@@ -24,10 +24,10 @@ def load(folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> 
     # Importing fairseq sets the root logger to DEBUG, unless that has a handler.
     logging.root.addHandler(guard := logging.NullHandler())
     try:
-        from fairseq_dual.inference.running import placement
+        from fairseq_dual.inference.running import Placement
         from fairseq_dual.inference.torch_engine import TorchEngine
         from fairseq_dual.style.engine import StyleEngine
     finally:
         logging.root.removeHandler(guard)
     engine = StyleEngine if "styles" in read_manifest(folder) else TorchEngine
-    return Model(folder, engine(folder, langs, placement(cpu, fp16)))
+    return Model(folder, engine(folder, langs, Placement.of(cpu, fp16)))

@@ -23,11 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     require(args.sampling or not args.sampling_topk, "--sampling-topk needs --sampling")
     require(0 <= args.shard_id < args.num_shards, "--shard-id must be below --num-shards, from 0")
-    from fairseq_dual.inference.backtranslation import backtranslate
-    from fairseq_dual.inference.blocks import Shard
-    from fairseq_dual.inference.running import placement
-    from fairseq_dual.inference.trained import Trained
+    from fairseq_dual.checkpoints.averaging import AveragedTranslators
+    from fairseq_dual.inference.running import Placement
     from fairseq_dual.search.types import SearchOptions
+    from fairseq_dual.translation.backtranslation import backtranslate
+    from fairseq_dual.translation.blocks import Shard
 
     options = SearchOptions(
         beam=args.beam or (1 if args.sampling else 4),
@@ -35,9 +35,12 @@ def run(args: argparse.Namespace) -> None:
         sampling=args.sampling,
         sampling_topk=args.sampling_topk or -1,
     )
-    like = placement(args.cpu, args.fp16)
-    trained, shard = Trained(args.data, [args.path]), Shard(args.shard_id, args.num_shards)
-    outcome = backtranslate(trained, args.out, options, like, args.seed, shard)
+    placement = Placement.of(args.cpu, args.fp16)
+    trained, shard = (
+        AveragedTranslators(args.data, [args.path]),
+        Shard(args.shard_id, args.num_shards),
+    )
+    outcome = backtranslate(trained, args.out, options, placement, args.seed, shard)
     if outcome.blocks_left:
         print(
             f"this shard is done; {args.out} waits for {outcome.blocks_left} blocks of the others"

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     from sacrebleu.metrics import BLEU
 
-    from fairseq_dual.inference.running import placement
+    from fairseq_dual.inference.running import Placement
     from fairseq_dual.style.evaluation import Evaluator, HeldOut
     from fairseq_dual.style.folder import StyleFolder
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     inputs = list(chain.from_iterable(test.inputs.values()))
     tokenizer = args.tokenize or likely_language(data.language, inputs).bleu_tokenizer
     bleu = BLEU(lowercase=args.lowercase, tokenize=tokenizer, force=True)
-    evaluate = Evaluator(data, test, bleu, args.lm, placement(args.cpu, args.fp16))
+    evaluate = Evaluator(data, test, bleu, args.lm, Placement.of(args.cpu, args.fp16))
     scores = {name: asdict(evaluate(outputs)) for name, outputs in systems.items()}
     signature = str(bleu.get_signature())
     if args.json:

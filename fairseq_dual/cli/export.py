@@ -4,11 +4,8 @@ import argparse
 from pathlib import Path
 
 from fairseq_dual.cli.arguments import add_device
-from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
-from fairseq_dual.text.languages import resolve
-from fairseq_dual.text.segmenter import languages_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,16 +35,18 @@ def _export_styles(args: argparse.Namespace) -> None:
 
 
 def _export_translators(args: argparse.Namespace) -> None:
-    from fairseq_dual.inference.export import export
-    from fairseq_dual.inference.running import placement
-    from fairseq_dual.inference.trained import Trained
+    from fairseq_dual.checkpoints.averaging import AveragedTranslators
+    from fairseq_dual.data.folder import direction_in
+    from fairseq_dual.inference.running import Placement
+    from fairseq_dual.translation.export import export
 
-    require(bool(args.source_lang) == bool(args.target_lang), "give both -s and -t, or neither")
-    langs = (resolve(x, languages_in(args.data)) for x in (args.source_lang, args.target_lang))
-    pair = args.source_lang and Direction(*langs)
-    like = placement(args.cpu, args.fp16)
-    trained = Trained(args.data, args.path, pair)
-    for name, settings in export(trained, args.out, [args.source_lm, args.target_lm], like).items():
+    given = args.source_lang, args.target_lang
+    pair = direction_in(args.data, *given) if any(given) else None
+    placement = Placement.of(args.cpu, args.fp16)
+    trained = AveragedTranslators(args.data, args.path, pair)
+    for name, settings in export(
+        trained, args.out, [args.source_lm, args.target_lm], placement
+    ).items():
         if settings.valid_bleu:
             before, after = settings.valid_bleu
             print(f"{name}: valid BLEU {before:.2f}, and {after:.2f} with --rerank, as tuned on it")

@@ -5,7 +5,7 @@ from typing import Any
 from fairseq.optim.amp_optimizer import AMPOptimizer
 
 
-def run_of(cfg: Any) -> Any:
+def root_config(cfg: Any) -> Any:
     """Given a task's options, those that `fairseq-train` itself reads as it goes."""
     return cfg._get_root()
 

@@ -1,1 +1,1 @@
-"""Batches, datasets and the schedules that mix them."""
+"""Data folders, batches, and the streams that fill them."""

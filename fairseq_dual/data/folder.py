@@ -7,15 +7,16 @@ from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
 
 from fairseq_dual.corpus.binary import dataset_prefix
 from fairseq_dual.direction import Direction
-from fairseq_dual.errors import UserError
-from fairseq_dual.text.segmenter import dictionary_path
+from fairseq_dual.errors import UserError, require
+from fairseq_dual.text.languages import resolve
+from fairseq_dual.text.segmenter import dictionary_path, languages_in
 
 Pairs = tuple[FairseqDataset, FairseqDataset]  # sources, targets
 
 
 class DataFolder:
-    def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: str | None = None) -> None:
-        self.path, self.dataset_impl = path, dataset_impl
+    def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: object = None) -> None:
+        self.path, self.dataset_impl = path, dataset_impl and str(dataset_impl)
         self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
         self._length_ratios: dict[Direction, float] = {}
 
@@ -89,6 +90,17 @@ class DataFolder:
                 f"{owner} was made with the dictionary {other}, which differs from "
                 f"{dictionary_path(self.path, lang)}: is it for another language or data folder?"
             )
+
+
+def direction_in(folder: Path, source: str | None, target: str | None) -> Direction:
+    """The folder's names for -s and -t; by default, those of its first pairs."""
+    require(bool(source) == bool(target), "give both -s and -t, or neither")
+    if source and target:
+        return Direction(*(resolve(code, languages_in(folder)) for code in (source, target)))
+    names = sorted(path.name.split(".")[1] for path in folder.glob("*.*-*.*"))
+    pair = next((name for name in names if not name.endswith("-None")), None)
+    require(pair, f"{folder} holds no pairs: give -s and -t")
+    return Direction(*str(pair).split("-"))
 
 
 def load_dictionary(path: Path) -> Dictionary:

@@ -10,6 +10,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_dual.text.vocabulary import EOS, PAD
 
+Batch = dict[str, Any]  # as fairseq collates it
+
 
 @dataclass(frozen=True)
 class Packing:
@@ -43,7 +45,7 @@ class Sentences:
         return cls(tokens, sum(map(len, sentences)), group)
 
     @classmethod
-    def sources_of(cls, batch: dict[str, Any]) -> "Sentences":
+    def sources_of(cls, batch: Batch) -> "Sentences":
         """The source side of a fairseq batch, which may be padded on the left."""
         tokens = batch["net_input"]["src_tokens"]
         return cls(_move_to_front(tokens, tokens != PAD), batch.get("src_ntokens"))
@@ -60,7 +62,7 @@ class Sentences:
         return cls(columns.flatten(1).T.contiguous(), sum(batch.count for batch in batches))
 
     @classmethod
-    def targets_of(cls, batch: dict[str, Any]) -> "Sentences":
+    def targets_of(cls, batch: Batch) -> "Sentences":
         return cls(batch["target"], batch["ntokens"])
 
     def __len__(self) -> int:
@@ -120,13 +122,13 @@ class Sentences:
     def select(self, rows: Tensor) -> "Sentences":
         return Sentences(self.tokens[rows])
 
-    def thin(self, keep: int) -> "Sentences":
+    def subsample(self, keep: int) -> "Sentences":
         """So many rows, evenly spread, as batches are sorted by length."""
         if keep >= len(self):
             return self
         return self.select(torch.arange(keep) * len(self) // keep)
 
-    def one_in(self, size: int) -> "Sentences":
+    def one_per_group(self, size: int) -> "Sentences":
         """A row of each `size` in a row: the first of the first, the second of the next…"""
         groups = torch.arange(len(self) // size, device=self.tokens.device)
         return self.select(groups * size + groups % size)

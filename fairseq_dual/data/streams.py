@@ -1,14 +1,13 @@
-"""Streams of training examples, each of which fills an epoch of any length."""
+"""Streams of training examples, and the training set that has some of each in every batch."""
 
 import logging
 from typing import Any
 
 import numpy as np
-from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, LanguagePairDataset
+from fairseq.data import Dictionary, FairseqDataset, LanguagePairDataset
 from numpy.typing import NDArray
 
-from fairseq_dual.data.folder import Pairs
-from fairseq_dual.data.schedules import Annealing
+from fairseq_dual.data.sentences import Batch
 from fairseq_dual.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -37,53 +36,63 @@ class Stream:
         return len(self.usable)
 
     def draw(self, size: int, epoch: int, rng: np.random.Generator) -> Indices:
-        return _evenly(self.usable, size, rng)
+        return draw_evenly(self.usable, size, rng)
 
-    def collate(self, items: list[dict[str, Any]]) -> dict[str, Any]:
+    def collate(self, items: list[dict[str, Any]]) -> Batch:
         batch = self.dataset.collater(items)
         batch["src_ntokens"] = int(batch["net_input"]["src_lengths"].sum())
         return batch
 
 
-class AnnealedPairs(Stream):
-    """Real pairs followed by pseudo pairs, drawn in each epoch's proportion."""
+class ZippedStreams(FairseqDataset):
+    """Row i holds the i-th shortest example of each stream's draw for this epoch."""
 
-    def __init__(
-        self,
-        name: str,
-        real: Pairs,
-        pseudo: Pairs | None,
-        dictionaries: tuple[Dictionary, Dictionary],
-        annealing: Annealing,
-        max_length: int,
-    ) -> None:
-        sides = [ConcatDataset(side) for side in zip(real, pseudo, strict=True)] if pseudo else real
-        super().__init__(name, as_pair_dataset(sides[0], sides[1], dictionaries), max_length)
-        self.first_pseudo = len(real[0])
-        self.real, self.pseudo = np.split(self.usable, [self.usable.searchsorted(len(real[0]))])
-        if not len(self.real):
-            raise UserError(f"no real {name} are within {max_length} tokens: raise --max-tokens")
-        self.annealing = annealing if len(self.pseudo) else Annealing()
+    def __init__(self, streams: dict[str, Stream], seed: int) -> None:
+        self.streams, self.seed = streams, seed
+        self.rows = max(stream.epoch_size for stream in streams.values())
+        self.epoch: int | None = None
+        self.drawn: dict[str, Indices] = {}
+        self.costs = np.zeros(self.rows, dtype=np.int64)
 
     @property
-    def epoch_size(self) -> int:
-        return self.annealing.epoch_size(len(self.real), len(self.pseudo))
+    def can_reuse_epoch_itr_across_epochs(self) -> bool:
+        # Otherwise fairseq keeps the first epoch's batches and workers, and the mix never changes.
+        return False
 
-    def draw(self, size: int, epoch: int, rng: np.random.Generator) -> Indices:
-        pseudo = round(size * self.annealing.share(epoch))
-        parts = _evenly(self.real, size - pseudo, rng), _evenly(self.pseudo, pseudo, rng)
-        return np.concatenate(parts)
+    def set_epoch(self, epoch: int) -> None:
+        if epoch == self.epoch:
+            return
+        self.epoch = epoch
+        self.costs = np.zeros(self.rows, dtype=np.int64)
+        rng = np.random.default_rng([self.seed, epoch])
+        for name, stream in self.streams.items():
+            drawn = rng.permutation(stream.draw(self.rows, epoch, rng))
+            lengths = stream.lengths[drawn]
+            # NumPy sorts narrow integers in linear time.
+            order = lengths.astype(np.min_scalar_type(lengths.max())).argsort(kind="stable")
+            self.drawn[name] = drawn[order]
+            np.maximum(self.costs, lengths[order] * stream.weight, out=self.costs)
 
-    def collate(self, items: list[dict[str, Any]]) -> dict[str, Any]:
-        batch = super().collate(items)
-        batch["pseudo_pairs"] = int((batch["id"] >= self.first_pseudo).sum())
-        return batch
+    def __len__(self) -> int:
+        return self.rows
 
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        return {name: self.streams[name].dataset[drawn[row]] for name, drawn in self.drawn.items()}
 
-def mix_of(batch: dict[str, Any], used: int) -> dict[str, int]:
-    """How many are real and pseudo, of `used` pairs taken evenly from an annealed batch."""
-    pseudo = round(batch["pseudo_pairs"] * used / batch["nsentences"])
-    return {"real_pairs": used - pseudo, "pseudo_pairs": pseudo}
+    def collater(self, rows: list[dict[str, Any]]) -> Batch:
+        if not rows:
+            return {}
+        return {name: s.collate([row[name] for row in rows]) for name, s in self.streams.items()}
+
+    def num_tokens(self, row: int) -> int:
+        return int(self.costs[row])
+
+    def num_tokens_vec(self, rows: Indices) -> Indices:
+        return self.costs[rows]
+
+    def filter_indices_by_size(self, rows: Indices, max_sizes: object) -> tuple[Indices, list[int]]:
+        # Streams drop their own long examples: dropping a row would lose its other examples too.
+        return rows, []
 
 
 def as_pair_dataset(
@@ -97,7 +106,7 @@ def as_pair_dataset(
     )
 
 
-def _evenly(items: Indices, count: int, rng: np.random.Generator) -> Indices:
+def draw_evenly(items: Indices, count: int, rng: np.random.Generator) -> Indices:
     """`count` items, of which none occurs twice more than another."""
     rounds, rest = divmod(count, max(1, len(items)))
     return np.concatenate([np.tile(items, rounds), rng.choice(items, rest, replace=False)])

@@ -1,7 +1,7 @@
 """Running a frozen model over many sentences."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -14,12 +14,17 @@ from fairseq_dual.errors import require
 Result = TypeVar("Result")
 
 
-def placement(cpu: bool, fp16: bool) -> Tensor:
-    """An empty tensor on the device and at the precision to run at, for `model.to`."""
-    on_gpu = torch.cuda.is_available() and not cpu
-    require(on_gpu or not fp16, "--fp16 needs a GPU")
-    dtype = torch.float16 if fp16 else torch.float32
-    return torch.empty(0, device="cuda" if on_gpu else "cpu", dtype=dtype)
+class Placement(NamedTuple):
+    """Where and at what precision to run, for `model.to(*placement)`."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def of(cls, cpu: bool, fp16: bool) -> "Placement":
+        on_gpu = torch.cuda.is_available() and not cpu
+        require(on_gpu or not fp16, "--fp16 needs a GPU")
+        return cls(torch.device("cuda" if on_gpu else "cpu"), torch.half if fp16 else torch.float)
 
 
 def map_batches(

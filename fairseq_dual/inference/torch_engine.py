@@ -5,19 +5,16 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 
-from torch import Tensor
-
+from fairseq_dual.checkpoints.building import build_frozen
+from fairseq_dual.checkpoints.language_model import LanguageModel, language_model_path
+from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.inference.engine import Decoding, Hypothesis, Tokens
-from fairseq_dual.inference.running import map_batches
-from fairseq_dual.models.building import build_frozen
-from fairseq_dual.models.checkpoints import Checkpoint
-from fairseq_dual.models.language_model import LanguageModel, language_model_path
+from fairseq_dual.inference.running import Placement, map_batches
+from fairseq_dual.models.joint import Translator, evaluating
 from fairseq_dual.models.scoring import score
-from fairseq_dual.models.transformer import Module
-from fairseq_dual.models.translators import inference
 from fairseq_dual.search.choice import Search, build_search
 from fairseq_dual.search.types import SearchOptions
 
@@ -29,8 +26,8 @@ def translator_path(folder: Path, direction: Direction) -> Path:
 
 
 class TorchEngine:
-    def __init__(self, folder: Path, langs: tuple[str, ...], like: Tensor) -> None:
-        self.folder, self.like = folder, like
+    def __init__(self, folder: Path, langs: tuple[str, ...], placement: Placement) -> None:
+        self.folder, self.placement = folder, placement
         self.data = DataFolder(folder, langs)
         # Loaded on first use, and kept.
         self._translator = cache(self._load_translator)
@@ -46,7 +43,7 @@ class TorchEngine:
             lists = [[Hypothesis(next(rows), x) for x in own] for own in found.scores.tolist()]
             return [own[:1] + [x for x in own[1:] if x.score > -math.inf] for own in lists]
 
-        return map_batches(work, sources, device=self.like.device, beam=decoding.beam)
+        return map_batches(work, sources, device=self.placement.device, beam=decoding.beam)
 
     def log_probs(
         self, direction: Direction, sources: list[Tokens], targets: list[Tokens]
@@ -58,17 +55,17 @@ class TorchEngine:
 
         limit = min(model.max_positions()) - _PROMPT
         sides = ([tokens[:limit] for tokens in side] for side in (sources, targets))
-        with inference():
-            return map_batches(work, *sides, device=self.like.device)
+        with evaluating():
+            return map_batches(work, *sides, device=self.placement.device)
 
     def fluency(self, lang: str, sentences: list[Tokens]) -> list[float]:
         if (model := self._language_model(lang)) is None:
             return [0.0] * len(sentences)
-        with inference():
+        with evaluating():
             return map_batches(
-                lambda batch: model.log_probs(batch, self.like).tolist(),
+                lambda batch: model.log_probs(batch, self.placement.dtype).tolist(),
                 [tokens[: model.max_length] for tokens in sentences],
-                device=self.like.device,
+                device=self.placement.device,
             )
 
     def _prompt(self, direction: Direction, sources: Sentences) -> Sentences:
@@ -78,10 +75,10 @@ class TorchEngine:
     def _build_search(self, direction: Direction, decoding: Decoding) -> Search:
         return build_search(self._translator(direction), SearchOptions(**asdict(decoding)))
 
-    def _load_translator(self, direction: Direction) -> Module:
+    def _load_translator(self, direction: Direction) -> Translator:
         checkpoint = Checkpoint(translator_path(self.folder, direction))
         source, target = (self.data.dictionaries[lang] for lang in direction)
-        return build_frozen(checkpoint, checkpoint.weights, source, target).to(self.like)
+        return build_frozen(checkpoint, checkpoint.weights, source, target).to(*self.placement)
 
     def _load_language_model(self, lang: str) -> LanguageModel | None:
         path = language_model_path(self.folder, lang)

@@ -1,1 +1,1 @@
-"""Translators and language models: running, scoring and loading them."""
+"""Translators and language models, and scoring with them."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
+from fairseq.models import BaseFairseqModel
 from fairseq.models.lstm import LSTMDecoder
 from torch import Tensor
 
@@ -11,7 +12,6 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
 from fairseq_dual.models.elmo import TwoWayDecoder
 from fairseq_dual.models.output_layer import chosen_log_probs
-from fairseq_dual.models.transformer import Module
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Scores:
 
 
 def score(
-    model: Module, source: Sentences | None, target: Sentences, bos: int | None = None
+    model: BaseFairseqModel, source: Sentences | None, target: Sentences, bos: int | None = None
 ) -> Scores:
     """Each source is encoded once, for the `target.group` sentences that translate it.
 

@@ -6,12 +6,18 @@ Scoring and search share these layers. They differ only in where attention finds
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import torch
 import torch.nn.functional as F
+from fairseq.models import BaseFairseqModel
 from fairseq.models import transformer as stock
 from fairseq.models.transformer_lm import TransformerLanguageModel
+from fairseq.modules import MultiheadAttention, SinusoidalPositionalEmbedding
+from fairseq.modules.transformer_layer import (
+    TransformerDecoderLayerBase,
+    TransformerEncoderLayerBase,
+)
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -19,9 +25,12 @@ from fairseq_dual.data.sentences import Packing, Sentences
 from fairseq_dual.models.dropout import dropout
 from fairseq_dual.text.vocabulary import PAD
 
-Module = Any  # fairseq's modules have no annotations
+Encoder: TypeAlias = stock.TransformerEncoderBase
+Decoder: TypeAlias = stock.TransformerDecoderBase
+Stack: TypeAlias = Encoder | Decoder
+Layer: TypeAlias = TransformerEncoderLayerBase | TransformerDecoderLayerBase
 # A layer's number, its attention module and its input [M, D], to what it attends to [M, D].
-Attention = Callable[[int, Module, Tensor], Tensor]
+Attention = Callable[[int, MultiheadAttention, Tensor], Tensor]
 
 # Not cuDNN's, which plans anew for each shape: nearly every batch has its own.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -38,7 +47,7 @@ _STACK_EXTRAS = (
 _LAYER_EXTRAS = ("attn_ln", "c_attn", "ffn_layernorm", "w_resid", "precheckpoint_forward")
 
 
-def is_plain_transformer(model: Module) -> bool:
+def is_plain_transformer(model: BaseFairseqModel) -> bool:
     """Whether the functions here compute exactly what the model's own `forward` does."""
     if type(model) not in _MODELS:
         return False
@@ -54,19 +63,21 @@ def is_plain_transformer(model: Module) -> bool:
     )
 
 
-def encode(encoder: Module, source: Sentences) -> Tensor:
+def encode(encoder: Encoder, source: Sentences) -> Tensor:
     """The encoder's states [M, D], in the rows of `source.packing`."""
     packing = source.packing
     x = at_positions(encoder, source.embedded(encoder.embed_tokens), packing.positions)
     return run_layers(encoder, x, partial(_attend_within, packing, source.mask[:, None, None]))
 
 
-def decode(decoder: Module, target: Sentences, source: Sentences | None, states: Any) -> Tensor:
+def decode(
+    decoder: Decoder, target: Sentences, source: Sentences | None, states: Tensor | None
+) -> Tensor:
     """The decoder's states [M, D], in the rows of `target.prefix_packing`."""
     packing = target.prefix_packing
 
-    def attend_to_source(number: int, attention: Module, x: Tensor) -> Tensor:
-        assert source is not None
+    def attend_to_source(number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
+        assert source is not None and states is not None
         # A group's queries form one long row, so the source's keys are never copied.
         queries = packing.unpack(attention.q_proj(x)).view(len(source), -1, x.size(-1))
         keys, values = keys_and_values(attention, states, source.packing)
@@ -76,11 +87,19 @@ def decode(decoder: Module, target: Sentences, source: Sentences | None, states:
     return run_layers(decoder, x, partial(_attend_within, packing, None), attend_to_source)
 
 
-def embed(stack: Module, tokens: Tensor, positions: Tensor) -> Tensor:
+def source_memory(
+    model: stock.TransformerModelBase, source: Sentences
+) -> list[tuple[Tensor, Tensor]]:
+    """For decoding step by step: the keys and values [B, S, D] that each layer attends to."""
+    states = encode(model.encoder, source)
+    return [keys_and_values(x.encoder_attn, states, source.packing) for x in model.decoder.layers]
+
+
+def embed(stack: Stack, tokens: Tensor, positions: Tensor) -> Tensor:
     return at_positions(stack, stack.embed_tokens(tokens), positions)
 
 
-def at_positions(stack: Module, vectors: Tensor, positions: Tensor) -> Tensor:
+def at_positions(stack: Stack, vectors: Tensor, positions: Tensor) -> Tensor:
     x = stack.embed_scale * vectors
     if stack.embed_positions is not None:
         x = x + F.embedding(positions + PAD + 1, _position_table(stack.embed_positions, x))
@@ -90,7 +109,7 @@ def at_positions(stack: Module, vectors: Tensor, positions: Tensor) -> Tensor:
 
 
 def run_layers(
-    stack: Module, x: Tensor, to_self: Attention, to_source: Attention | None = None
+    stack: Stack, x: Tensor, to_self: Attention, to_source: Attention | None = None
 ) -> Tensor:
     with sdpa_kernel(_KERNELS) if x.is_cuda else nullcontext():
         for number, layer in enumerate(stack.layers):
@@ -103,12 +122,18 @@ def run_layers(
     return x if stack.layer_norm is None else stack.layer_norm(x)
 
 
-def keys_and_values(attention: Module, x: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
+def keys_and_values(
+    attention: MultiheadAttention, x: Tensor, packing: Packing
+) -> tuple[Tensor, Tensor]:
     return packing.unpack(attention.k_proj(x)), packing.unpack(attention.v_proj(x))
 
 
 def attend(
-    attention: Module, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None
+    attention: MultiheadAttention,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    visible: Tensor | None,
 ) -> Tensor:
     """Queries [B, Q, D] over keys [B, S, D]; `visible` is [B, 1, Q or 1, S], or None for causal."""
     heads = (split_heads(attention, x) for x in (queries, keys, values))
@@ -116,7 +141,7 @@ def attend(
     return attended.transpose(1, 2).flatten(2).to(queries.dtype)
 
 
-def split_heads(attention: Module, x: Tensor) -> Tensor:
+def split_heads(attention: MultiheadAttention, x: Tensor) -> Tensor:
     """[B, S, D] to [B, H, S, D / H]"""
     return attention_precision(x).unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
 
@@ -127,7 +152,10 @@ def attention_precision(x: Tensor) -> Tensor:
 
 
 def attend_by_heads(
-    attention: Module, *heads: Tensor, visible: Tensor | None = None, causal: bool = False
+    attention: MultiheadAttention,
+    *heads: Tensor,
+    visible: Tensor | None = None,
+    causal: bool = False,
 ) -> Tensor:
     """`heads` are the queries, keys and values."""
     rate = attention.dropout_module.p if attention.training else 0.0
@@ -139,31 +167,35 @@ def attend_by_heads(
 
 
 def _attend_within(
-    packing: Packing, visible: Tensor | None, number: int, attention: Module, x: Tensor
+    packing: Packing, visible: Tensor | None, number: int, attention: MultiheadAttention, x: Tensor
 ) -> Tensor:
     queries = packing.unpack(attention.q_proj(x))
     keys, values = keys_and_values(attention, x, packing)
     return packing.pack(attend(attention, queries, keys, values, visible))
 
 
-def _attention_block(to: Attention, number: int, attention: Module, x: Tensor) -> Tensor:
+def _attention_block(
+    to: Attention, number: int, attention: MultiheadAttention, x: Tensor
+) -> Tensor:
     return attention.out_proj(to(number, attention, x))
 
 
-def _feed_forward(layer: Module, x: Tensor) -> Tensor:
+def _feed_forward(layer: Layer, x: Tensor) -> Tensor:
     return layer.fc2(dropout(layer.activation_dropout_module, layer.activation_fn(layer.fc1(x))))
 
 
-def _residual(layer: Module, norm: Module, block: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+def _residual(
+    layer: Layer, norm: nn.LayerNorm, block: Callable[[Tensor], Tensor], x: Tensor
+) -> Tensor:
     if layer.normalize_before:
         return x + dropout(layer.dropout_module, block(norm(x)))
     return norm(x + dropout(layer.dropout_module, block(x)))
 
 
-def _position_table(positions: Module, like: Tensor) -> Tensor:
+def _position_table(positions: nn.Embedding | SinusoidalPositionalEmbedding, x: Tensor) -> Tensor:
     if isinstance(positions, nn.Embedding):
         return positions.weight
     # fairseq 0.12.2 leaves the sinusoids behind when a model moves.
-    if (positions.weights.device, positions.weights.dtype) != (like.device, like.dtype):
-        positions.weights = positions.weights.to(like)
+    if (positions.weights.device, positions.weights.dtype) != (x.device, x.dtype):
+        positions.weights = positions.weights.to(x)
     return positions.weights

@@ -7,12 +7,12 @@ from dataclasses import fields, replace
 from typing import Any
 
 import torch
-from fairseq.data import Dictionary
 from fairseq.dataclass.configs import GenerationConfig
 from fairseq.tasks import FairseqTask
 
-from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.transformer import Module, is_plain_transformer
+from fairseq_dual.data.sentences import Batch, Sentences
+from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.transformer import is_plain_transformer
 from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.search.stock import StockSearch
 from fairseq_dual.search.types import Hypotheses, SearchOptions
@@ -26,7 +26,7 @@ _SHARED = {field.name for field in fields(SearchOptions)} & set(vars(GenerationC
 _HANDLED = _SHARED | {"_name", "unnormalized", "nbest", "sacrebleu", "no_seed_provided"}
 
 
-def build_search(model: Module, options: SearchOptions) -> Search:
+def build_search(model: Translator, options: SearchOptions) -> Search:
     return (FastSearch if _is_covered(model, options) else StockSearch)(model, options)
 
 
@@ -35,9 +35,9 @@ class Searches:
 
     def __init__(self, cuda_graphs: bool) -> None:
         self.cuda_graphs = cuda_graphs
-        self.built: dict[tuple[Module, SearchOptions], Search] = {}
+        self.built: dict[tuple[Translator, SearchOptions], Search] = {}
 
-    def __call__(self, model: Module, options: SearchOptions) -> Search:
+    def __call__(self, model: Translator, options: SearchOptions) -> Search:
         key = model, replace(options, cuda_graphs=self.cuda_graphs)
         if key not in self.built:
             self.built[key] = build_search(*key)
@@ -56,7 +56,9 @@ class Generator:
         self.search = search
 
     @classmethod
-    def build(cls, models: list[Module], args: Any, cuda_graphs: bool) -> "Generator | None":
+    def build(
+        cls, models: list[Translator], args: Namespace, cuda_graphs: bool
+    ) -> "Generator | None":
         """None if anything that was asked for needs fairseq's own generator."""
         defaults = vars(GenerationConfig())
         asked = {name: getattr(args, name, default) for name, default in defaults.items()}
@@ -69,7 +71,7 @@ class Generator:
         options = SearchOptions(**{name: asked[name] for name in _SHARED}, cuda_graphs=cuda_graphs)
         return cls(FastSearch(models[0], options)) if _is_covered(models[0], options) else None
 
-    def generate(self, models: Any, sample: dict[str, Any], **unused: Any) -> list[list[dict]]:
+    def generate(self, models: object, sample: Batch, **unused: object) -> list[list[dict]]:
         source = Sentences.sources_of(sample)
         # fairseq's length limit follows the batch's longest source.
         found = self.search(source, torch.full_like(source.lengths, source.tokens.size(1)))
@@ -97,7 +99,7 @@ class Generator:
 
 
 def build_generator(
-    dictionary: Dictionary, models: list[Module], args: Any, cuda_graphs: bool, **kwargs: Any
+    models: list[Translator], args: Namespace, cuda_graphs: bool, **kwargs: Any
 ) -> Any:
     """Ours if it covers all that was asked for, or else fairseq's."""
     extras = kwargs.pop("extra_gen_cls_kwargs", None) or {}
@@ -105,11 +107,12 @@ def build_generator(
         ours := Generator.build(models, args, cuda_graphs)
     ):
         return ours
+    dictionary = models[0].decoder.dictionary
     task = Namespace(source_dictionary=dictionary, target_dictionary=dictionary)
     return FairseqTask.build_generator(task, models, args, extra_gen_cls_kwargs=extras, **kwargs)
 
 
-def _is_covered(model: Module, options: SearchOptions) -> bool:
+def _is_covered(model: Translator, options: SearchOptions) -> bool:
     return (
         is_plain_transformer(model)
         and options.beam <= _WIDEST_BEAM

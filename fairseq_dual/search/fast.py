@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.transformer import Module, encode, keys_and_values
-from fairseq_dual.models.translators import inference
+from fairseq_dual.models.joint import Translator, evaluating
+from fairseq_dual.models.transformer import source_memory
 from fairseq_dual.search.beams import Beams
 from fairseq_dual.search.graphs import GraphedSteps, bucket
 from fairseq_dual.search.step import step
@@ -18,14 +18,14 @@ from fairseq_dual.text.vocabulary import EOS, PAD
 
 
 class FastSearch:
-    def __init__(self, model: Module, options: SearchOptions) -> None:
+    def __init__(self, model: Translator, options: SearchOptions) -> None:
         self.model, self.options = model, options
         self.step = partial(step, model.decoder, options)
         self.graphs: tuple[Hashable, GraphedSteps] | None = None
 
     def __call__(self, source: Sentences, lengths: Tensor | None = None) -> Hypotheses:
         """`lengths` [B] are what the length limits follow; by default each source's own."""
-        with inference(self.model):
+        with evaluating(self.model):
             beams = self._start(source, source.lengths if lengths is None else lengths)
             return _assemble(self._run(beams), len(source))
 
@@ -63,11 +63,10 @@ class FastSearch:
 
     def _start(self, source: Sentences, lengths: Tensor) -> Beams:
         options, decoder = self.options, self.model.decoder
-        states = encode(self.model.encoder, source)
-        memory = [keys_and_values(x.encoder_attn, states, source.packing) for x in decoder.layers]
+        memory = source_memory(self.model, source)
         limits = (options.max_len_a * lengths.double() + options.max_len_b).long()
         limits = limits.clamp(max=min(decoder.max_positions(), options.max_length) - 1)
-        scores = torch.zeros(len(source), options.beam, device=states.device)
+        scores = torch.zeros(len(source), options.beam, device=limits.device)
         if not options.sampling:
             scores[:, 1:] = -math.inf  # or all K beams would start with the same token
         stacked = torch.stack([x for pair in memory for x in pair], dim=1)

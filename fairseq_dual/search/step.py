@@ -3,9 +3,10 @@
 import math
 
 import torch
+from fairseq.modules import MultiheadAttention
 from torch import Tensor
 
-from fairseq_dual.models.transformer import Module, attend, embed, run_layers
+from fairseq_dual.models.transformer import Decoder, attend, embed, run_layers
 from fairseq_dual.search.beams import Beams
 from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import SearchOptions
@@ -14,7 +15,7 @@ from fairseq_dual.text.vocabulary import EOS, PAD, UNK
 Candidates = tuple[Tensor, Tensor, Tensor]  # [B, C] each: total score, parent beam, token
 
 
-def step(decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, span: int) -> None:
+def step(decoder: Decoder, options: SearchOptions, beams: Beams, time: Tensor, span: int) -> None:
     """Extend the beams at position `time` [1], attending to the first `span` positions."""
     log_probs = _predict(decoder, options, beams, time, span)
     log_probs[..., PAD].fill_(-math.inf)
@@ -29,7 +30,7 @@ def step(decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, sp
 
 
 def _predict(
-    decoder: Module, options: SearchOptions, beams: Beams, time: Tensor, span: int
+    decoder: Decoder, options: SearchOptions, beams: Beams, time: Tensor, span: int
 ) -> Tensor:
     """The next token's log-probabilities [B, K, V]."""
     size, k = beams.scores.shape
@@ -37,14 +38,14 @@ def _predict(
     beams.ancestors.index_copy_(2, time, slots[:, None].expand(size, k, 1))
     visible = (beams.ancestors[:, :, :span, None] == slots).view(size, 1, k, span * k)
 
-    def to_self(number: int, attention: Module, x: Tensor) -> Tensor:
+    def to_self(number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
         keys, values = beams.cache[:, 2 * number], beams.cache[:, 2 * number + 1]
         keys.index_copy_(1, time, attention.k_proj(x)[:, None])
         values.index_copy_(1, time, attention.v_proj(x)[:, None])
         keys, values = keys[:, :span].flatten(1, 2), values[:, :span].flatten(1, 2)
         return attend(attention, attention.q_proj(x), keys, values, visible)
 
-    def to_source(number: int, attention: Module, x: Tensor) -> Tensor:
+    def to_source(number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
         keys, values = beams.source[:, 2 * number], beams.source[:, 2 * number + 1]
         mask = beams.source_mask[:, None, None]
         return attend(attention, attention.q_proj(x), keys, values, mask)

@@ -11,8 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.transformer import Module
-from fairseq_dual.models.translators import inference
+from fairseq_dual.models.joint import Translator, evaluating
 from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS
@@ -30,13 +29,13 @@ class _PenalisedBeams(search.BeamSearch):
 
 
 class StockSearch:
-    def __init__(self, model: Module, options: SearchOptions) -> None:
+    def __init__(self, model: Translator, options: SearchOptions) -> None:
         self.model, self.beam = model, options.beam
         dictionary = model.decoder.dictionary
         strategy: search.Search = _PenalisedBeams(dictionary, options)
         if options.sampling:
             strategy = search.Sampling(dictionary, options.sampling_topk)
-        with inference(model):  # the constructor turns dropout off for good
+        with evaluating(model):  # the constructor turns dropout off for good
             self.generator = SequenceGenerator(
                 [model],
                 dictionary,
@@ -53,7 +52,7 @@ class StockSearch:
 
     def __call__(self, source: Sentences) -> Hypotheses:
         net_input, places = source.as_net_input()
-        with inference(self.model):
+        with evaluating(self.model):
             found = self.generator.generate([self.model], {"net_input": net_input})
         zero = torch.zeros(1, device=places.device)
         missing = {

@@ -4,10 +4,10 @@ import logging
 from dataclasses import dataclass
 from typing import Optional
 
-from fairseq_dual.compat.training import run_of
+from fairseq_dual.compat.training import root_config
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
-from fairseq_dual.tasks.config import TaskConfig, check_run
+from fairseq_dual.training.config import TaskConfig
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,6 @@ class StyleTaskConfig(TaskConfig):
 
 
 def check_training(cfg: StyleTaskConfig) -> None:
-    check_run(cfg)
     require(not (cfg.source_lang or cfg.target_lang), "training takes --styles, not -s and -t")
     require(
         not cfg.fp16,
@@ -28,7 +27,7 @@ def check_training(cfg: StyleTaskConfig) -> None:
 
 def keep_best_by_score(cfg: StyleTaskConfig) -> None:
     """By fairseq's default, the loss, the best model would be one that only copies."""
-    saving = run_of(cfg).checkpoint
+    saving = root_config(cfg).checkpoint
     if saving.best_checkpoint_metric == "loss":
         logger.info("the best checkpoint is the one with the highest score")
         saving.best_checkpoint_metric = "score"

@@ -6,12 +6,11 @@ from itertools import chain
 from pathlib import Path
 
 from sacrebleu.metrics import BLEU
-from torch import Tensor
 
+from fairseq_dual.checkpoints.language_model import LanguageModel
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError, require
-from fairseq_dual.inference.running import map_batches
-from fairseq_dual.models.language_model import LanguageModel
+from fairseq_dual.inference.running import Placement, map_batches
 from fairseq_dual.style.classifier import StyleClassifier
 from fairseq_dual.style.folder import StyleFolder
 from fairseq_dual.style.names import directions, spellings
@@ -75,9 +74,9 @@ class HeldOut:
 
 class Evaluator:
     def __init__(
-        self, data: StyleFolder, test: HeldOut, bleu: BLEU, lm: Path | None, like: Tensor
+        self, data: StyleFolder, test: HeldOut, bleu: BLEU, lm: Path | None, placement: Placement
     ) -> None:
-        self.test, self.bleu, self.like = test, bleu, like
+        self.test, self.bleu, self.placement = test, bleu, placement
         self.segmenter = Segmenter(data.path, data.styles[0])
         self.lm = LanguageModel(lm, data, data.styles[0]) if lm else None
         self.classifier = StyleClassifier(data)
@@ -104,6 +103,6 @@ class Evaluator:
         """For each symbol, a sentence's end included."""
         if (lm := self.lm) is None:
             return None
-        cut, like = [sentence[: lm.max_length] for sentence in sentences], self.like
-        sums = map_batches(lambda x: lm.log_probs(x, like).tolist(), cut, device=like.device)
+        cut, (device, dtype) = [x[: lm.max_length] for x in sentences], self.placement
+        sums = map_batches(lambda x: lm.log_probs(x, dtype).tolist(), cut, device=device)
         return math.exp(-sum(sums) / sum(map(len, cut)))

@@ -17,7 +17,7 @@ _SAMPLE = 2_000_000  # tokens of a style, for statistics that more would hardly 
 class StyleFolder(DataFolder):
     """Each style is stored as a language's monolingual text is, and all share one dictionary."""
 
-    def __init__(self, path: Path, styles: Styles, dataset_impl: str | None = None) -> None:
+    def __init__(self, path: Path, styles: Styles, dataset_impl: object = None) -> None:
         super().__init__(path, styles, dataset_impl)
         self.styles, self.dictionary = styles, self.dictionaries[styles[0]]
         self.language: str = read_manifest(path).get("language", "und")

@@ -9,6 +9,7 @@ from released import CROSS_ALIGNMENT, GAME, STYLE_TRANSFORMER, SUPERVISED
 
 import fairseq_dual
 from fairseq_dual.folders import FORMAT
+from fairseq_dual.inference.steps.loops import without_loops
 
 
 @pytest.fixture(autouse=True, params=range(1, FORMAT + 1))
@@ -43,7 +44,8 @@ def test_a_model_translates_as_it_did_and_so_does_a_new_export(data, run, model,
     dual(f"export {data} --path {run}/checkpoint_last.pt --out new")
     for folder in (model, "new"):
         found = dual(f"translate {folder} {data}/text/test.{s} -s {s} -t {t} --lenpen 1")
-        assert found == Path(f"test.{s}-{t}").read_text()
+        stored = Path(f"test.{s}-{t}").read_text().splitlines()
+        assert found.splitlines() == [without_loops(line, "")[0] for line in stored]
 
 
 def test_a_model_loses_nothing_and_has_a_confidence():

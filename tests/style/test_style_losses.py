@@ -18,6 +18,7 @@ from fairseq_dual.style.criterions.style_transfer import (
     StyleTransferConfig,
     drop_words,
 )
+from fairseq_dual.style.criterions.turns import Transfers
 from fairseq_dual.style.models.soft import decode_softly, softmax, straight_through
 from fairseq_dual.text.vocabulary import SPECIALS
 
@@ -101,7 +102,7 @@ def test_the_cycle_loss_reaches_the_first_leg_of_the_round_trip():
     styles, others = torch.zeros_like(STYLES), torch.ones_like(STYLES)
     prompts = []
     model.generator.encoder.embed_tokens.register_forward_hook(lambda _, __, x: prompts.append(x))
-    cycle = criterion().generate(model, TEXT, styles, others)["cycle"][1].sum()
+    cycle = criterion().generator_losses(model, Transfers(TEXT, styles, others))["cycle"][1].sum()
     assert torch.autograd.grad(cycle, prompts[0])[0].any()
 
 
@@ -142,8 +143,11 @@ def test_a_discriminator_with_fixed_verdicts_gives_hand_computed_losses(
     model = transformer(discriminator)
     model.discriminator.output.weight.data.zero_()
     model.discriminator.output.bias.data = torch.tensor(shares).log()
-    arguments = model, TEXT, torch.zeros_like(STYLES), torch.ones_like(STYLES)
-    judging, generating = criterion().judge(*arguments), criterion().generate(*arguments)
+    arguments = model, Transfers(TEXT, torch.zeros_like(STYLES), torch.ones_like(STYLES))
+    judging, generating = (
+        criterion().discriminator_losses(*arguments),
+        criterion().generator_losses(*arguments),
+    )
     assert torch.allclose(judging["discriminator"][1], -torch.tensor(judged).log().mean())
     assert torch.allclose(generating["style"][1], -torch.tensor(styled).log())
     assert [weight for weight, _ in generating.values()] == [0.25, 0.5, 1]

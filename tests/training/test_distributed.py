@@ -12,8 +12,8 @@ from processes import ranks, together
 from torch.nn.parallel import DistributedDataParallel
 from torch.testing import assert_close
 
-from fairseq_dual.criterions.supervised import PackedCrossEntropy
-from fairseq_dual.tasks.dual_translation import DualTranslationTask
+from fairseq_dual.translation.supervised import PackedCrossEntropy
+from fairseq_dual.translation.task import DualTranslationTask
 
 # Plain gradient descent, so that a gradient of the wrong size shows in the weights.
 EXACT = "--optimizer sgd --lr 0.1 --clip-norm 0 --dropout 0 --log-interval 1"

@@ -8,9 +8,9 @@ import torch
 from commands import SUPERVISED, TRANSFORMER, dual, logged, train, weights
 from torch.testing import assert_close
 
-from fairseq_dual.criterions.supervised import PackedCrossEntropy
 from fairseq_dual.errors import UserError
-from fairseq_dual.tasks.watch import WINDOW, Watch
+from fairseq_dual.translation.monitor import WINDOW, Monitor
+from fairseq_dual.translation.supervised import PackedCrossEntropy
 
 PRECISIONS = {
     "fp16": "--fp16 --fp16-init-scale 4",
@@ -133,12 +133,12 @@ def test_a_collapsed_game_stops_and_keeps_its_best_checkpoint(data, game, tmp_pa
     [("length", 1, 0.2), ("length", 1, 3), ("copy_rate", 0.1, 1), ("repetition_rate", 0, 0.9)],
 )
 def test_only_a_lasting_turn_from_well_to_ill_is_a_collapse(name, well, ill):
-    watch = Watch()
+    monitor = Monitor()
     for value in [ill] * 50 + [well] * 80 + [ill, math.nan, well] * 3:
-        watch.see_game("a-b", {name: value})
+        monitor.see_game("a-b", {name: value})
     with pytest.raises(UserError, match="a-b translations"):
         for _ in range(5 * WINDOW):
-            watch.see_game("a-b", {name: ill})
+            monitor.see_game("a-b", {name: ill})
 
 
 def test_the_game_stops_at_its_reward_threshold_also_across_a_resume(data, game, tmp_path):

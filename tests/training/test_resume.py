@@ -11,8 +11,8 @@ from processes import die, together
 from torch.testing import assert_close
 
 from fairseq_dual.errors import UserError
-from fairseq_dual.inference import backtranslation
-from fairseq_dual.tasks.dual_translation import DualTranslationTask
+from fairseq_dual.translation import backtranslation
+from fairseq_dual.translation.task import DualTranslationTask
 
 KILLED = [-9]
 

@@ -5,9 +5,9 @@ import pytest
 from commands import SUPERVISED, TRANSFORMER, logged, train
 
 from fairseq_dual.data.folder import DataFolder
-from fairseq_dual.data.schedules import Annealing, SoftLanding
 from fairseq_dual.direction import Direction
-from fairseq_dual.tasks.dual_translation import DualTranslationTask
+from fairseq_dual.translation.annealing import Annealing, SoftLanding
+from fairseq_dual.translation.task import DualTranslationTask
 
 AB = Direction("aa", "bb")
 FLAGS = f"{TRANSFORMER} {SUPERVISED} --batch-size 400 --disable-validation"

@@ -8,15 +8,14 @@ import tiny
 import torch
 from fairseq.sequence_generator import SequenceGenerator
 
-from fairseq_dual import objective
-from fairseq_dual.criterions.config import DualReinforceConfig
-from fairseq_dual.criterions.diagnostics import copy_rates, repetition_rates
-from fairseq_dual.criterions.dual_reinforce import DualReinforce
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction, Loop
+from fairseq_dual.models.joint import Translators
 from fairseq_dual.models.scoring import score
-from fairseq_dual.models.translators import Translators
-from fairseq_dual.search.choice import build_search
+from fairseq_dual.translation import objective
+from fairseq_dual.translation.criterion import DualReinforce
+from fairseq_dual.translation.diagnostics import copy_rates, repetition_rates
+from fairseq_dual.translation.game_config import DualReinforceConfig
 
 AB = Direction("a", "b")
 LONGEST = 9
@@ -26,7 +25,7 @@ USUAL_LENGTH = 1.2
 def make_game(name, **options):
     dictionaries = dict.fromkeys(AB, tiny.dictionary())
     model = Translators(
-        {AB: tiny.translator(name), AB.reverse: tiny.translator(name, 1)}, dictionaries
+        {AB: tiny.translator(name), AB.reverse: tiny.translator(name, 1)}, dictionaries, LONGEST
     )
     lm = tiny.build("transformer_lm", tiny.TRANSFORMER | {"max_target_positions": 64})
     task = Namespace(
@@ -37,12 +36,12 @@ def make_game(name, **options):
             length_ratio=lambda direction: USUAL_LENGTH,
         ),
         loop=Loop(AB),
-        search=build_search,
+        cfg=Namespace(no_cuda_graphs=True),
         max_length=LONGEST,
     )
     criterion = DualReinforce(DualReinforceConfig(**options), task)
     criterion.language_models["b"] = Namespace(
-        max_length=64, log_probs=lambda t, like: score(lm, None, t).log_probs
+        max_length=64, log_probs=lambda t, dtype: score(lm, None, t).log_probs
     )
     return model.eval(), lm, criterion
 

@@ -5,15 +5,15 @@ from itertools import chain
 
 import torch
 from fairseq.criterions import register_criterion
+from fairseq.tasks import FairseqTask
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.errors import require
-from fairseq_dual.models.transformer import Module
-from fairseq_dual.models.translators import inference
+from fairseq_dual.models.joint import evaluating
 from fairseq_dual.options import option
 from fairseq_dual.style.criterions.phrases import PhraseSwap
-from fairseq_dual.style.criterions.turns import Losses, Turns, TurnsConfig
+from fairseq_dual.style.criterions.turns import Losses, Transfers, Turns, TurnsConfig
 from fairseq_dual.style.models.soft import SoftSentences, decode_softly, softmax, straight_through
 from fairseq_dual.style.models.style_transformer import Conditional, StyleTransformer
 from fairseq_dual.text.vocabulary import EOS, PAD
@@ -32,54 +32,58 @@ class StyleTransferConfig(TurnsConfig):
 
 
 @register_criterion("style_transfer", dataclass=StyleTransferConfig)
-class StyleTransfer(Turns):
+class StyleTransfer(Turns[StyleTransformer]):
     arch = StyleTransformer
     swap: PhraseSwap | None = None  # built on the device of the first batch
 
-    def __init__(self, cfg: StyleTransferConfig, task: Module) -> None:
+    def __init__(self, cfg: StyleTransferConfig, task: FairseqTask) -> None:
         super().__init__(cfg, task)
         require(cfg.word_dropout < 1, "--word-dropout must be below 1")
 
-    def warm_up(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+    def pretraining_losses(self, model: StyleTransformer, batch: Transfers) -> Losses:
+        text, styles, others = batch
         given = text
         if self.cfg.phrase_swaps:
             # Half the rows restore the text from a rough transfer. The others imitate it.
-            both = Sentences.stacked([text, self._rough(model, text, styles, others)])
+            both = Sentences.stacked([text, self._rough(model, batch)])
             rows = torch.arange(len(text), device=styles.device)
             imitates = torch.randint_like(rows, 2).bool()
             given, text = (both.select(rows + len(rows) * x) for x in (~imitates, imitates))
             styles = others.where(imitates, styles)
         if self.cfg.word_dropout:
             given = drop_words(given, self.cfg.word_dropout)
-        return {"self": (self.cfg.self_weight, model.surprise(text, given, styles))}
+        return {"self": (self.cfg.self_weight, model.nll(text, given, styles))}
 
-    def generate(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+    def generator_losses(self, model: StyleTransformer, batch: Transfers) -> Losses:
+        text, styles, others = batch
         transferred = self.transfer(model, text, others)
-        return self.warm_up(model, text, styles, others) | {
-            "cycle": (self.cfg.cycle_weight, model.surprise(text, transferred, styles)),
+        return self.pretraining_losses(model, batch) | {
+            "cycle": (self.cfg.cycle_weight, model.nll(text, transferred, styles)),
             "style": (self.cfg.style_weight, model.discriminator.accepts(transferred, others)),
         }
 
-    def judge(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
-        with inference(model.generator):
+    def discriminator_losses(self, model: StyleTransformer, batch: Transfers) -> Losses:
+        text, styles, others = batch
+        with evaluating(model.generator):
             reconstructed, transferred = (self.transfer(model, text, s) for s in (styles, others))
-        judge = model.discriminator
+        discriminator = model.discriminator
         verdicts = [
-            judge.accepts(text, styles),
-            judge.accepts(reconstructed, styles),
-            judge.rejects(transferred, others),
+            discriminator.accepts(text, styles),
+            discriminator.accepts(reconstructed, styles),
+            discriminator.rejects(transferred, others),
         ]
-        if isinstance(judge, Conditional):
-            verdicts.append(judge.rejects(text, others))
+        if isinstance(discriminator, Conditional):
+            verdicts.append(discriminator.rejects(text, others))
         return {"discriminator": (1.0, torch.stack(verdicts).mean(dim=0))}
 
-    def transfer(self, model: Module, text: Sentences, styles: Tensor) -> SoftSentences:
+    def transfer(self, model: StyleTransformer, text: Sentences, styles: Tensor) -> SoftSentences:
         steps = min(text.tokens.size(1) + _LONGER, *model.max_positions())
         weigh = softmax if self.cfg.no_straight_through else straight_through
         prompt = model.prompt(text, styles, styles)
         return decode_softly(model.generator, prompt, steps, self.cfg.soft_symbols, weigh)
 
-    def _rough(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Sentences:
+    def _rough(self, model: StyleTransformer, batch: Transfers) -> Sentences:
+        text, styles, others = batch
         if self.swap is None:
             data = self.task.data
             corpora = [styles.new_tensor(list(chain(*data.sample(s)))) for s in data.styles]

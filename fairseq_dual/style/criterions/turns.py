@@ -2,21 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from fairseq.criterions import FairseqCriterion
 from fairseq.dataclass import FairseqDataclass
+from fairseq.tasks import FairseqTask
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.errors import require
-from fairseq_dual.models.transformer import Module
 from fairseq_dual.options import option
+from fairseq_dual.style.models.base import StyleModel
 
-MEMBERS = ("generator", "discriminator")
 # Each loss by name: its weight, and its value for each sentence [N].
 Losses = dict[str, tuple[float, Tensor]]
+
+Model = TypeVar("Model", bound=StyleModel)
 
 _LEAST = {"discriminator_steps": 1, "generator_steps": 1, "soft_symbols": 2}
 
@@ -29,15 +31,18 @@ class TurnsConfig(FairseqDataclass):
     soft_symbols: int = option(16, "how many of the likeliest symbols soft decoding mixes")
 
 
-class Turns(FairseqCriterion):
-    """Each update is one member's.
+class Transfers(NamedTuple):
+    text: Sentences  # [N]
+    styles: Tensor  # [N] that it is in
+    others: Tensor  # [N] that it goes to
 
-    A subclass gives the losses of `text` [N], which is in `styles` [N] and goes to `others` [N].
-    """
 
-    arch: type
+class Turns(FairseqCriterion, Generic[Model]):
+    """Each update is one network's. A subclass gives the losses."""
 
-    def __init__(self, cfg: Any, task: Any) -> None:
+    arch: type[Model]
+
+    def __init__(self, cfg: Any, task: FairseqTask) -> None:
         super().__init__(task)
         self.cfg = cfg
         for name, value in dict(cfg).items():
@@ -46,31 +51,32 @@ class Turns(FairseqCriterion):
                 require(least <= value < math.inf, f"{flag} must be at least {least}")
 
     def learner(self, update: int) -> str:
-        """The name of the model's member that this update trains."""
+        """The name of the network that this update trains."""
         turn = update - self.cfg.pretrain_updates
         period = self.cfg.discriminator_steps + self.cfg.generator_steps
-        return MEMBERS[turn >= 0 and turn % period < self.cfg.discriminator_steps]
+        return StyleModel.names[turn >= 0 and turn % period < self.cfg.discriminator_steps]
 
-    def forward(self, model: Module, text: Sentences, styles: Tensor, update: int) -> Losses:
+    def forward(self, model: Model, text: Sentences, styles: Tensor, update: int) -> Losses:
         others = (styles + torch.randint_like(styles, 1, len(model.styles))) % len(model.styles)
+        batch = Transfers(text, styles, others)
         if update < self.cfg.pretrain_updates:
-            return self.warm_up(model, text, styles, others)
+            return self.pretraining_losses(model, batch)
         if self.learner(update) == "discriminator":
-            return self.judge(model, text, styles, others)
+            return self.discriminator_losses(model, batch)
         # Its verdicts pass gradients to the generator, but its own weights get none.
         model.discriminator.requires_grad_(False)
         try:
-            return self.generate(model, text, styles, others)
+            return self.generator_losses(model, batch)
         finally:
             model.discriminator.requires_grad_(True)
 
-    def warm_up(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+    def pretraining_losses(self, model: Model, batch: Transfers) -> Losses:
         raise NotImplementedError
 
-    def generate(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+    def generator_losses(self, model: Model, batch: Transfers) -> Losses:
         raise NotImplementedError
 
-    def judge(self, model: Module, text: Sentences, styles: Tensor, others: Tensor) -> Losses:
+    def discriminator_losses(self, model: Model, batch: Transfers) -> Losses:
         raise NotImplementedError
 
     @staticmethod

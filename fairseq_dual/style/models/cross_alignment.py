@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.dropout import dropout
-from fairseq_dual.style.models.restyler import Restyler
+from fairseq_dual.style.models.base import StyleModel
 from fairseq_dual.style.models.soft import SoftChoice
 from fairseq_dual.text.vocabulary import EOS, PAD
 
@@ -29,7 +29,9 @@ _PUBLISHED = {
 
 
 @models.register_model("cross_alignment")
-class CrossAlignment(Restyler):
+class CrossAlignment(StyleModel):
+    discriminator: nn.ModuleList
+
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
         for name, (value, about) in _PUBLISHED.items():
@@ -52,7 +54,7 @@ class CrossAlignment(Restyler):
 class _Recurrent(nn.Module):
     """A GRU whose first state is a style's vector beside a content's."""
 
-    def __init__(self, options: Namespace, model: Restyler, table: nn.Embedding) -> None:
+    def __init__(self, options: Namespace, model: StyleModel, table: nn.Embedding) -> None:
         super().__init__(model.dictionary)  # type: ignore[call-arg]
         self.embed_tokens, self.first_style = table, model.first_style
         self.embed_styles = nn.Embedding(len(model.styles), options.style_dim)
@@ -94,7 +96,7 @@ class Encoder(_Recurrent, models.FairseqEncoder):
 
 
 class Decoder(_Recurrent, models.FairseqIncrementalDecoder):
-    def __init__(self, options: Namespace, model: Restyler, table: nn.Embedding) -> None:
+    def __init__(self, options: Namespace, model: StyleModel, table: nn.Embedding) -> None:
         super().__init__(options, model, table)
         self.projection = nn.Linear(self.gru.hidden_size, options.embed_dim)
 

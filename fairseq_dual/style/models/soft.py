@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
+from fairseq.modules import MultiheadAttention
 from torch import Tensor, nn
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
-from fairseq_dual.models.transformer import Module
+from fairseq_dual.models.joint import Translator
 from fairseq_dual.style.models.stepwise import SteppedLinear, SteppedLookup, autocasted, for_steps
 from fairseq_dual.text.vocabulary import EOS, PAD
 
@@ -80,23 +81,23 @@ class SoftChoice:
 
 
 class _Attention:
-    """A decoder's attention, for one new state [N, D] at each step."""
+    """A decoder's attention, for one new state [N, D] at each step.
 
-    def __init__(self, model: Module, source: Sentences, steps: int) -> None:
+    Unlike the search's cache, it is never written in place, so that gradients can pass.
+    """
+
+    def __init__(self, model: Translator, source: Sentences, steps: int) -> None:
         self.past: dict[int, list[Tensor]] = {}
         self.projections, self.memory = [], []
-        encoded = transformer.encode(model.encoder, source)
-        for layer in model.decoder.layers:
-            own, across = layer.self_attn, layer.encoder_attn
-            self.projections.append(
-                SteppedLinear([own.q_proj, own.k_proj, own.v_proj], len(source), steps)
-            )
-            pair = transformer.keys_and_values(across, encoded, source.packing)
-            self.memory.append([transformer.split_heads(across, x) for x in pair])
+        memory = transformer.source_memory(model, source)
+        for layer, pair in zip(model.decoder.layers, memory, strict=True):
+            own = [layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj]
+            self.projections.append(SteppedLinear(own, len(source), steps))
+            self.memory.append([transformer.split_heads(layer.encoder_attn, x) for x in pair])
         # As 0 and −∞, which torch would otherwise make of it at every step.
         self.visible = source.mask[:, None, None].to(self.memory[0][0].dtype).log()
 
-    def to_self(self, number: int, attention: Module, x: Tensor) -> Tensor:
+    def to_self(self, number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
         projected = transformer.attention_precision(self.projections[number](x))
         query, *new = projected.view(len(x), 3, attention.num_heads, 1, -1).unbind(dim=1)
         if number in self.past:
@@ -104,14 +105,14 @@ class _Attention:
         self.past[number] = new
         return transformer.attend_by_heads(attention, query, *new).reshape(x.shape)
 
-    def to_source(self, number: int, attention: Module, x: Tensor) -> Tensor:
+    def to_source(self, number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
         query = transformer.attention_precision(attention.q_proj(x))
         heads = query.view(len(x), attention.num_heads, 1, -1), *self.memory[number]
         return transformer.attend_by_heads(attention, *heads, visible=self.visible).reshape(x.shape)
 
 
 def decode_softly(
-    model: Module, source: Sentences, steps: int, k: int, weigh: Weigh
+    model: Translator, source: Sentences, steps: int, k: int, weigh: Weigh
 ) -> SoftSentences:
     """Run a Transformer on its own mixtures, until all sentences have ended or for `steps`."""
     attention = _Attention(model, source, steps)

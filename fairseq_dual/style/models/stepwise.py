@@ -9,10 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fairseq_dual.models.transformer import Module
 
-
-def for_steps(module: Module, rows: int, steps: int) -> Module:
+def for_steps(module: nn.Module, rows: int, steps: int) -> Any:
     """A stand-in on the same weights, to be called at most `steps` times, on inputs [rows, D]."""
     if isinstance(module, nn.Linear) and module.bias is not None:
         return SteppedLinear([module], rows, steps)

@@ -1,4 +1,4 @@
-"""`--arch style_transformer` (Dai et al. 2019): fairseq's Transformer, and its judge."""
+"""`--arch style_transformer` (Dai et al. 2019): fairseq's Transformer, and a discriminator."""
 
 from argparse import ArgumentParser, Namespace
 from copy import copy
@@ -12,12 +12,14 @@ from torch import Tensor, nn
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.errors import require
-from fairseq_dual.models.transformer import Module, encode, is_plain_transformer
-from fairseq_dual.style.models.restyler import Restyler
+from fairseq_dual.models.transformer import encode, is_plain_transformer
+from fairseq_dual.style.models.base import StyleModel
 
 
 @register_model("style_transformer")
-class StyleTransformer(Restyler):
+class StyleTransformer(StyleModel):
+    discriminator: "MultiClass | Conditional"
+
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
         stock.TransformerModel.add_args(parser)
@@ -46,7 +48,7 @@ class StyleTransformer(Restyler):
 class _Discriminator(nn.Module):
     """Each method returns −log P [N] of one verdict on text [N] and the numbers of styles [N]."""
 
-    def __init__(self, options: Namespace, model: Restyler, classes: int) -> None:
+    def __init__(self, options: Namespace, model: StyleModel, classes: int) -> None:
         super().__init__()
         options, width = copy(options), options.encoder_embed_dim
         options.encoder_layers = options.discriminator_layers
@@ -54,7 +56,7 @@ class _Discriminator(nn.Module):
         self.encoder = stock.TransformerEncoder(options, model.dictionary, table)
         self.output, self.first_style = nn.Linear(width, classes), model.first_style
 
-    def surprise(self, text: Sentences, first: Tensor, classes: Tensor) -> Tensor:
+    def nll(self, text: Sentences, first: Tensor, classes: Tensor) -> Tensor:
         """The class is read from the encoder's state at the symbol `first` [N], put in front."""
         text = text.after(first[:, None])
         logits = self.output(encode(self.encoder, text)[text.packing.rows[:, 0]])
@@ -64,30 +66,30 @@ class _Discriminator(nn.Module):
 class MultiClass(_Discriminator):
     """Sees the text alone. Class 0 is "transferred", and the others are the styles."""
 
-    def __init__(self, options: Namespace, model: Restyler) -> None:
+    def __init__(self, options: Namespace, model: StyleModel) -> None:
         super().__init__(options, model, 1 + len(model.styles))
 
     def accepts(self, text: Sentences, styles: Tensor) -> Tensor:
-        return self.surprise(text, torch.zeros_like(styles), styles + 1)
+        return self.nll(text, torch.zeros_like(styles), styles + 1)
 
     def rejects(self, text: Sentences, styles: Tensor) -> Tensor:
-        return self.surprise(text, torch.zeros_like(styles), torch.zeros_like(styles))
+        return self.nll(text, torch.zeros_like(styles), torch.zeros_like(styles))
 
 
 class Conditional(_Discriminator):
     """Sees the text and a style, and says whether they fit."""
 
-    def __init__(self, options: Namespace, model: Restyler) -> None:
+    def __init__(self, options: Namespace, model: StyleModel) -> None:
         super().__init__(options, model, 2)
 
     def accepts(self, text: Sentences, styles: Tensor) -> Tensor:
-        return self.surprise(text, self.first_style + styles, torch.ones_like(styles))
+        return self.nll(text, self.first_style + styles, torch.ones_like(styles))
 
     def rejects(self, text: Sentences, styles: Tensor) -> Tensor:
-        return self.surprise(text, self.first_style + styles, torch.zeros_like(styles))
+        return self.nll(text, self.first_style + styles, torch.zeros_like(styles))
 
 
-def _start_from_sinusoids(positions: Module) -> None:
+def _start_from_sinusoids(positions: nn.Module) -> None:
     """fairseq starts learned positions so faint that even copying takes long to learn."""
     if isinstance(positions, nn.Embedding):
         waves = SinusoidalPositionalEmbedding.get_embedding(*positions.weight.shape)

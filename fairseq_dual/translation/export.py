@@ -2,24 +2,22 @@
 
 import logging
 import math
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from torch import Tensor
-
+from fairseq_dual.checkpoints.averaging import AveragedTranslators
+from fairseq_dual.checkpoints.language_model import LanguageModel, language_model_path
+from fairseq_dual.checkpoints.writing import write_stock_checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
-from fairseq_dual.folders import new_folder, write_manifest
+from fairseq_dual.folders import new_folder
+from fairseq_dual.inference.folder import describe_model, longest_sentence
 from fairseq_dual.inference.model import Model
+from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.settings import Settings
-from fairseq_dual.inference.stock_checkpoint import write_stock_checkpoint
 from fairseq_dual.inference.torch_engine import TorchEngine, translator_path
-from fairseq_dual.inference.trained import Trained
 from fairseq_dual.inference.tuning import Tuner
-from fairseq_dual.models.language_model import LanguageModel, language_model_path
-from fairseq_dual.text.segmenter import copy_segmenters
+from fairseq_dual.text.segmenter import segmenter_names
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +26,7 @@ _NEVER_SPLIT = 64  # tokens
 
 
 def export(
-    trained: Trained, out: Path, lm_paths: list[Path | None], like: Tensor
+    trained: AveragedTranslators, out: Path, lm_paths: list[Path | None], placement: Placement
 ) -> dict[Direction, Settings]:
     """Write the folder, and return what it records about each direction.
 
@@ -36,13 +34,11 @@ def export(
     """
     data = trained.data
     with new_folder(out) as folder:
-        entries = copy_segmenters(data.path, folder, data.dictionaries)
-        judges = _language_models(trained, lm_paths)
-        for lang, judge in judges.items():
+        for lang, lm in _language_models(trained, lm_paths).items():
             task = {"_name": "language_modeling", "sample_break_mode": "eos", "data": "."}
-            task_options = task | {"add_bos_token": judge.bos is not None}
+            task_options = task | {"add_bos_token": lm.bos is not None}
             file = language_model_path(folder, lang)
-            write_stock_checkpoint(file, judge.model, judge.options, task_options)
+            write_stock_checkpoint(file, lm.model, lm.options, task_options)
         for direction, network in trained.translators.items():
             task_options = _translation_task(direction, network.max_positions())
             options = trained.first[direction].model_options
@@ -53,19 +49,13 @@ def export(
             d: Settings(_longest_source(trained, d), data.length_limit(d))
             for d in trained.translators
         }
-        write_model_manifest(folder, entries, settings)
+        describe_model(folder, data, settings)
         # Only raw text is translated with the settings, and that needs our segmenters.
-        if entries:
-            model = Model(folder, TorchEngine(folder, tuple(data.dictionaries), like))
+        if segmenter_names(folder):
+            model = Model(folder, TorchEngine(folder, tuple(data.dictionaries), placement))
             settings = {direction: _tune(model, data, direction) for direction in settings}
-            write_model_manifest(folder, entries, settings)
+            describe_model(folder, data, settings)
     return settings
-
-
-def write_model_manifest(
-    folder: Path, entries: dict[str, Any], settings: dict[Direction, Settings]
-) -> None:
-    write_manifest(folder, **entries, directions={str(d): asdict(x) for d, x in settings.items()})
 
 
 def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[str, Any]:
@@ -79,23 +69,22 @@ def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[
     }
 
 
-def _language_models(trained: Trained, given: list[Path | None]) -> dict[str, LanguageModel]:
+def _language_models(
+    trained: AveragedTranslators, given: list[Path | None]
+) -> dict[str, LanguageModel]:
     direction, checkpoint = next(iter(trained.first.items()))
-    judges = {}
+    found = {}
     for lang, path, flag in zip(direction, given, ("--source-lm", "--target-lm"), strict=True):
         recorded = checkpoint.language_models.get(lang)
         if path or (recorded and Path(recorded).is_file()):
-            judges[lang] = LanguageModel(path or Path(str(recorded)), trained.data, lang)
+            found[lang] = LanguageModel(path or Path(str(recorded)), trained.data, lang)
         else:
             logger.warning(f"--rerank will go without a language model for {lang}: give {flag}")
-    return judges
+    return found
 
 
-def _longest_source(trained: Trained, direction: Direction) -> int:
-    """Translators drop text from sources longer than any they learnt from, so those are split."""
-    # Held in a name: fairseq unmaps a dataset's sizes as soon as the dataset is dropped.
-    sources, _ = trained.data.pairs("train", direction)
-    longest = int(np.max(sources.sizes))
+def _longest_source(trained: AveragedTranslators, direction: Direction) -> int:
+    longest = longest_sentence(trained.data.pairs("train", direction)[:1])
     return min(max(longest, _NEVER_SPLIT), *trained.translators[direction].max_positions())
 
 

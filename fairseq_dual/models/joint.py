@@ -1,18 +1,20 @@
-"""The model of the `dual_translation` task: one stock translator for each direction."""
+"""Several networks in one checkpoint, such as a stock translator for each direction."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from fairseq.data import Dictionary
-from fairseq.models import BaseFairseqModel
+from fairseq.models import BaseFairseqModel, FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError, require
-from fairseq_dual.models.transformer import Module
+
+Translator: TypeAlias = FairseqEncoderDecoderModel
+Weights = dict[str, Tensor]
 
 
 def fingerprint(dictionary: Dictionary) -> Tensor:
@@ -29,63 +31,78 @@ def direction_prefix(direction: Direction | str) -> str:
     return f"translators.{direction}."
 
 
-class Team(BaseFairseqModel):
-    """Several models in one checkpoint."""
+class JointModel(BaseFairseqModel):
+    names: tuple[str, ...]  # of its networks, in logs
+
+    def of(self, direction: Direction) -> Translator:
+        raise NotImplementedError
+
+    def require_own(self, weights: Weights) -> None:
+        """Refuse weights that were trained with other dictionaries."""
+        raise NotImplementedError
+
+    def load_state_dict(self, state_dict: Weights, *args: Any, **kwargs: Any) -> Any:
+        self.require_own(state_dict)
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def forward(self, unused: object) -> Tensor:
         """A zero that depends on every weight.
 
-        Losses come from the members themselves, in several backward passes. One more,
+        Losses come from the networks themselves, in several backward passes. One more,
         from this value through the distributed wrapper, makes every rank share its gradients.
         On a GPU that wrapper can't pass on a call with no arguments.
         """
         return torch.cat([p.flatten()[:0] for p in self.parameters() if p.requires_grad]).sum()
 
 
-class Translators(Team):
+class Translators(JointModel):
     def __init__(
-        self, translators: dict[Direction, Module], dictionaries: dict[str, Dictionary]
+        self,
+        translators: dict[Direction, Translator],
+        dictionaries: dict[str, Dictionary],
+        max_length: int,
     ) -> None:
         super().__init__()
         # Sorted, so that the optimizer's state fits whichever way round -s and -t are given.
         self.translators = nn.ModuleDict({str(d): translators[d] for d in sorted(translators)})
+        self.names = tuple(self.translators)
+        # In a round trip every sentence is both a source and a target.
+        self.max_length = min(max_length, *(min(x.max_positions()) for x in translators.values()))
         # The weights carry their dictionaries' fingerprints wherever they go.
         self.langs = sorted(dictionaries)
         for lang in self.langs:
             self.register_buffer(fingerprint_key(lang), fingerprint(dictionaries[lang]))
 
-    def of(self, direction: Direction) -> Module:
+    def of(self, direction: Direction) -> Translator:
         return self.translators[str(direction)]
 
     def max_positions(self) -> tuple[int, int]:
-        """In a round trip every sentence is both a source and a target."""
-        translators: list[Module] = list(self.translators.values())
-        limit = min(min(model.max_positions()) for model in translators)
-        return limit, limit
+        return self.max_length, self.max_length
 
-    def load_state_dict(self, state_dict: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
+    def require_own(self, weights: Weights) -> None:
         for lang in self.langs:
-            saved = state_dict.get(fingerprint_key(lang))
-            if saved is None:
+            if (saved := weights.get(fingerprint_key(lang))) is None:
                 raise UserError(f"this is not a dual_translation checkpoint with {lang!r} in it")
-            if saved.tolist() != self.get_buffer(fingerprint_key(lang)).tolist():
-                raise UserError(
-                    f"the checkpoint was trained with another dict.{lang}.txt: "
-                    "give the data folder that it was trained on"
-                )
-        # Any two neighbours of a loop are a pair.
-        wanted = (*map(fingerprint_key, self.langs), *map(direction_prefix, self.translators))
-        own = {name: x for name, x in state_dict.items() if name.startswith(wanted)}
-        for name in self.translators:
             require(
-                any(key.startswith(direction_prefix(name)) for key in own),
+                saved.tolist() == self.get_buffer(fingerprint_key(lang)).tolist(),
+                f"the checkpoint was trained with another dict.{lang}.txt: "
+                "give the data folder that it was trained on",
+            )
+        for name in self.names:
+            require(
+                any(key.startswith(direction_prefix(name)) for key in weights),
                 f"the checkpoint has no {name} translator: give neighbours of its loop",
             )
+
+    def load_state_dict(self, state_dict: Weights, *args: Any, **kwargs: Any) -> Any:
+        # Any two neighbours of a loop are a pair.
+        wanted = (*map(fingerprint_key, self.langs), *map(direction_prefix, self.names))
+        own = {name: x for name, x in state_dict.items() if name.startswith(wanted)}
         return super().load_state_dict(own, *args, **kwargs)
 
 
 @contextmanager
-def inference(*models: nn.Module) -> Iterator[None]:
+def evaluating(*models: nn.Module) -> Iterator[None]:
     """No dropout and no gradients, in the middle of training."""
     training = [model for model in models if model.training]
     try:

@@ -2,29 +2,28 @@
 
 from argparse import Namespace
 from copy import deepcopy
-from typing import Any
 
 import torch
 from fairseq.data import Dictionary
+from fairseq.tasks import FairseqTask
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.checkpoints import Weights
+from fairseq_dual.models.joint import JointModel, Translator, Weights, fingerprint
 from fairseq_dual.models.scoring import score
-from fairseq_dual.models.transformer import Module
-from fairseq_dual.models.translators import Team, fingerprint
 from fairseq_dual.search.choice import Search
 from fairseq_dual.style.names import parse_styles
 from fairseq_dual.text.vocabulary import UNK
 
 
-class Restyler(Team):
+class StyleModel(JointModel):
     """A style is a symbol before the source, so any search can run the generator."""
 
-    generator: Module
-    discriminator: Module
+    generator: Translator
+    discriminator: torch.nn.Module
+    names = "generator", "discriminator"
 
     def __init__(self, options: Namespace, dictionary: Dictionary) -> None:
         super().__init__()
@@ -37,8 +36,11 @@ class Restyler(Team):
         self.register_buffer("fingerprint", fingerprint(self.dictionary))
 
     @classmethod
-    def build_model(cls, options: Namespace, task: Any) -> "Restyler":
+    def build_model(cls, options: Namespace, task: FairseqTask) -> "StyleModel":
         return cls(options, task.target_dictionary)
+
+    def of(self, direction: Direction) -> Translator:
+        return self.generator
 
     def prompt(self, text: Sentences, source: Tensor, target: Tensor) -> Sentences:
         """What the generator reads, given the numbers [N] of the text's styles and the wanted."""
@@ -50,7 +52,7 @@ class Restyler(Team):
         source, target = (torch.full_like(text.lengths, self.styles.index(s)) for s in direction)
         return self.prompt(text, source, target)
 
-    def surprise(self, text: Sentences, given: Sentences, styles: Tensor) -> Tensor:
+    def nll(self, text: Sentences, given: Sentences, styles: Tensor) -> Tensor:
         """−log P(text | given, styles) [N]"""
         return -score(self.generator, self.prompt(given, styles, styles), text).log_probs
 
@@ -61,10 +63,6 @@ class Restyler(Team):
     def max_positions(self) -> tuple[int, int]:
         limit = min(self.generator.max_positions()) - 2  # for the styles' symbols
         return limit, limit
-
-    def load_state_dict(self, state_dict: Weights, *args: Any, **kwargs: Any) -> Any:
-        self.require_own(state_dict)
-        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def require_own(self, weights: Weights) -> None:
         saved = weights.get("fingerprint", torch.empty(0))

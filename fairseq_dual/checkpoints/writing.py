@@ -8,16 +8,15 @@ from typing import Any
 import torch
 from fairseq import models
 from fairseq.dataclass.configs import FairseqConfig
+from fairseq.models import BaseFairseqModel
 from omegaconf import OmegaConf
-
-from fairseq_dual.models.transformer import Module
 
 # Flags of the task or criterion that models read while they are built.
 _BORROWED = {"_name", "arch", "max_source_positions", "max_target_positions", "tokens_per_sample"}
 
 
 def write_stock_checkpoint(
-    path: Path, model: Module, model_options: dict[str, Any], task_options: dict[str, Any]
+    path: Path, model: BaseFairseqModel, model_options: dict[str, Any], task_options: dict[str, Any]
 ) -> None:
     """Only weights and what builds the model: no optimizer, and no paths of the training run."""
     options = dict(model_options)

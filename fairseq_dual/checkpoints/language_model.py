@@ -3,13 +3,14 @@
 import logging
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
+from fairseq_dual.checkpoints.building import build_frozen
+from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.errors import UserError
-from fairseq_dual.models.building import build_frozen
-from fairseq_dual.models.checkpoints import Checkpoint
 from fairseq_dual.models.scoring import score
 
 logger = logging.getLogger(__name__)
@@ -35,11 +36,11 @@ class LanguageModel:
         self.bos = dictionary.bos() if checkpoint.task_options.get("add_bos_token") else None
         self.max_length = int(self.model.max_positions()) - (self.bos is not None)
 
-    def log_probs(self, sentences: Sentences, like: Tensor) -> Tensor:
-        """log P of each sentence [N], on the device and at the precision of `like`."""
-        weight = next(self.model.parameters())
-        if (weight.device, weight.dtype) != (like.device, like.dtype):
-            self.model.to(like.device, like.dtype)
+    def log_probs(self, sentences: Sentences, dtype: torch.dtype) -> Tensor:
+        """log P of each sentence [N], computed on their device."""
+        weight, device = next(self.model.parameters()), sentences.tokens.device
+        if (weight.device, weight.dtype) != (device, dtype):
+            self.model.to(device, dtype)
         return score(self.model, None, sentences, self.bos).log_probs
 
 

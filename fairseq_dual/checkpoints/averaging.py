@@ -3,15 +3,15 @@
 from argparse import Namespace
 from pathlib import Path
 
+from fairseq_dual.checkpoints.building import build_frozen
+from fairseq_dual.checkpoints.reading import Checkpoint, checkpoints_by_direction
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.building import build_frozen
-from fairseq_dual.models.checkpoints import Checkpoint, Weights, checkpoints_by_direction
-from fairseq_dual.models.transformer import Module
+from fairseq_dual.models.joint import Translator, Weights
 
 
-class Trained:
+class AveragedTranslators:
     """Each path is a checkpoint of our task, or two stock ones joined by a comma.
 
     `pair` picks two neighbours of a loop; by default they are the run's -s and -t.
@@ -25,7 +25,7 @@ class Trained:
             for direction, checkpoint in checkpoints_by_direction(path, list(self.first)).items():
                 weights = checkpoint.translator_weights(direction, self.data)
                 add_to_mean(means[direction], weights, count, checkpoint, self.first[direction])
-        self.translators: dict[Direction, Module] = {}
+        self.translators: dict[Direction, Translator] = {}
         for direction, first in self.first.items():
             source, target = (self.data.dictionaries[lang] for lang in direction)
             self.translators[direction] = build_frozen(first, means[direction], source, target)

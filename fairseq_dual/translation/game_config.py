@@ -22,7 +22,7 @@ class DualReinforceConfig(FairseqDataclass):
     )
     dual_k: int = option(4, "hypotheses for each sentence")
     reward_baseline: BASELINES = option(  # type: ignore[valid-type]
-        "best", "learn from the best of a sentence's K hypotheses; none is as published"
+        "best", "best imitates the best of K hypotheses; none is the paper's REINFORCE"
     )
     policy_weight: Optional[float] = option(None, "default: 2, or 0.01 with no baseline")
     reconstruction_weight: float = option(1.0, "weight of the way back")

@@ -11,19 +11,18 @@ from pathlib import Path
 import numpy as np
 import torch
 from fairseq.data import FairseqDataset
-from torch import Tensor
 
+from fairseq_dual.checkpoints.averaging import AveragedTranslators
 from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import write_manifest
-from fairseq_dual.inference.blocks import Arrays, Blocks, Shard
-from fairseq_dual.inference.running import map_batches
-from fairseq_dual.inference.trained import Trained
+from fairseq_dual.inference.running import Placement, map_batches
 from fairseq_dual.search.choice import build_search
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.text.segmenter import dictionary_path
+from fairseq_dual.translation.blocks import Arrays, Blocks, Shard
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +36,16 @@ class Outcome:
 
 
 def backtranslate(
-    trained: Trained, out: Path, options: SearchOptions, like: Tensor, seed: int, shard: Shard
+    trained: AveragedTranslators,
+    out: Path,
+    options: SearchOptions,
+    placement: Placement,
+    seed: int,
+    shard: Shard,
 ) -> Outcome:
     """Do this shard's blocks, and write the folder if they were the last."""
     texts = [
-        _Text(trained, direction, text, options, like)
+        _Text(trained, direction, text, options, placement)
         for direction in trained.translators
         if (text := trained.data.monolingual(direction.target))
     ]
@@ -69,13 +73,18 @@ class _Text:
 
     def __init__(
         self,
-        trained: Trained,
+        trained: AveragedTranslators,
         direction: Direction,
         text: FairseqDataset,
         options: SearchOptions,
-        like: Tensor,
+        placement: Placement,
     ) -> None:
-        self.data, self.direction, self.text, self.like = trained.data, direction, text, like
+        self.data, self.direction, self.text, self.placement = (
+            trained.data,
+            direction,
+            text,
+            placement,
+        )
         self.model, self.beam = trained.translators[direction.reverse], options.beam
         options = replace(options, max_len_a=self.data.length_limit(direction.reverse))
         self.search, limit = build_search(self.model, options), min(self.model.max_positions())
@@ -98,9 +107,9 @@ class _Text:
     def translate(self, number: int, seed: int) -> Arrays:
         # A block's samples depend on neither the shard nor what came before it.
         torch.manual_seed(seed * 1_000_003 + number)
-        self.model.to(self.like)
+        self.model.to(*self.placement)
         real = [self.text[index] for index in self.usable[number * BLOCK :][:BLOCK]]
-        found = map_batches(self._best, real, device=self.like.device, beam=self.beam)
+        found = map_batches(self._best, real, device=self.placement.device, beam=self.beam)
         source, target = self.direction
         return {
             f"tokens.{source}": np.fromiter(chain.from_iterable(found), np.int32),

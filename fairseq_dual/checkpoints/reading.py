@@ -8,16 +8,13 @@ import torch
 from fairseq import checkpoint_utils
 from fairseq.data.data_utils import infer_language_pair
 from omegaconf import OmegaConf
-from torch import Tensor
 
 import fairseq_dual.compat  # noqa: F401
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction, Loop
 from fairseq_dual.errors import UserError, require
-from fairseq_dual.models.translators import direction_prefix, fingerprint, fingerprint_key
+from fairseq_dual.models.joint import Weights, direction_prefix, fingerprint, fingerprint_key
 from fairseq_dual.text.segmenter import dictionary_path
-
-Weights = dict[str, Tensor]
 
 # Options that change what the weights mean without changing their shapes.
 _UNSEEN_OPTIONS = (
@@ -100,7 +97,7 @@ class Checkpoint:
         require(own, f"{self.path} has no {direction} translator: check -s, -t and --via")
         return own
 
-    def require_options(self, options: Any) -> None:
+    def require_options(self, options: Namespace) -> None:
         for name in _UNSEEN_OPTIONS:
             saved, wanted = self.model_options.get(name), getattr(options, name, None)
             if None not in (saved, wanted) and saved != wanted:

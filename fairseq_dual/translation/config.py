@@ -1,46 +1,17 @@
 """The flags of `--task dual_translation`."""
 
 from dataclasses import dataclass
-from typing import Any, List, Optional
+from typing import Optional
 
-from fairseq.dataclass import FairseqDataclass
-from omegaconf import II
-
-from fairseq_dual.compat.training import run_of
-from fairseq_dual.data.schedules import Annealing
+from fairseq_dual.compat.training import root_config
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
+from fairseq_dual.training.config import TaskConfig
+from fairseq_dual.translation.annealing import Annealing
 
 _PSEUDO_SHARE = 0.8
 _ANNEAL_EPOCHS = 20
-
-
-@dataclass
-class TaskConfig(FairseqDataclass):
-    """What style transfer has too."""
-
-    data: Optional[str] = option(None, "the data folder")
-    source_lang: Optional[str] = option(None, "source language", argparse_alias="-s")
-    target_lang: Optional[str] = option(None, "target language", argparse_alias="-t")
-    eval_beam: int = option(4, "beam size for validation BLEU")
-    bf16_autocast: bool = option(False, "compute in bfloat16, on a GPU or CPU that has it")
-    no_cuda_graphs: bool = option(False, "search without replaying CUDA graphs")
-
-    # Settings of the run, which fairseq does not otherwise show a task.
-    seed: int = II("common.seed")
-    fp16: bool = II("common.fp16")
-    amp: bool = II("common.amp")
-    dataset_impl: Any = II("dataset.dataset_impl")
-    train_subset: str = II("dataset.train_subset")
-    max_tokens: Optional[int] = II("dataset.max_tokens")
-    batch_size: Optional[int] = II("dataset.batch_size")
-    max_epoch: int = II("optimization.max_epoch")
-    max_update: int = II("optimization.max_update")
-    update_freq: List[int] = II("optimization.update_freq")
-    save_dir: str = II("checkpoint.save_dir")
-    best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
-    maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
 
 
 @dataclass
@@ -67,7 +38,7 @@ class DualTranslationConfig(TaskConfig):
 
 
 def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
-    run = run_of(cfg)
+    run = root_config(cfg)
     metric, validated = cfg.best_checkpoint_metric, (direction, direction.reverse)
     known = ["loss", "bleu", *(f"{name}_{d}" for name in ("loss", "bleu") for d in validated)]
     require(
@@ -94,25 +65,6 @@ def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
     require(
         not (cfg.warm_start and run.checkpoint.finetune_from_model),
         "--finetune-from-model would replace the weights of --warm-start: give one of them",
-    )
-    check_run(cfg)
-
-
-def check_run(cfg: TaskConfig) -> None:
-    run = run_of(cfg)
-    require(cfg.eval_beam >= 1, "--eval-beam must be at least 1")
-    require(
-        not (run.dataset.disable_validation and run.checkpoint.patience > 0),
-        "--patience has no effect with --disable-validation",
-    )
-    require(not run.common.bf16, "fairseq's --bf16 is for TPUs: give --bf16-autocast")
-    require(
-        str(run.distributed_training.ddp_backend) != "fully_sharded",
-        "--ddp-backend fully_sharded can't hold these models: give pytorch_ddp or legacy_ddp",
-    )
-    require(
-        not (cfg.bf16_autocast and (cfg.fp16 or cfg.amp)),
-        "choose one of --bf16-autocast, --fp16 and --amp",
     )
 
 

@@ -5,16 +5,17 @@ from typing import Any
 
 from fairseq import models
 from fairseq.data import Dictionary
+from fairseq.models import BaseFairseqModel
 from omegaconf import OmegaConf
 
 import fairseq_dual.models.rnnsearch  # noqa: F401
-from fairseq_dual.models.checkpoints import Checkpoint, Weights, load_weights
-from fairseq_dual.models.transformer import Module
+from fairseq_dual.checkpoints.reading import Checkpoint, load_weights
+from fairseq_dual.models.joint import Weights
 
 
 def build_frozen(
     checkpoint: Checkpoint, weights: Weights, source: Dictionary, target: Dictionary
-) -> Module:
+) -> BaseFairseqModel:
     options: Any = checkpoint.model_options
     # Models with a dataclass keep a nested config; the others keep the parsed flags.
     options = Namespace(**options) if "arch" in options else OmegaConf.create(options)

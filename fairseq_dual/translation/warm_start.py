@@ -1,26 +1,32 @@
 """`--warm-start`: trained weights, and nothing else of their run."""
 
+from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
+from fairseq_dual.checkpoints.reading import Checkpoint, checkpoints_by_direction, load_weights
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.checkpoints import Checkpoint, checkpoints_by_direction, load_weights
-from fairseq_dual.models.translators import Translators
+from fairseq_dual.models.joint import JointModel
 
 
-def take_weights(
-    model: Translators, options: Any, checkpoints: dict[Direction, Checkpoint], data: DataFolder
+def warm_start(
+    model: JointModel,
+    options: Namespace,
+    paths: str | None,
+    last: Checkpoint | None,
+    directions: list[Direction],
+    data: DataFolder,
 ) -> None:
-    """Load them, or say why they don't belong with this data and these model options."""
+    """Load the weights, or say why they don't belong with this data and these model options."""
+    checkpoints = _starting_point(paths, last, directions)
     for direction, checkpoint in checkpoints.items():
         weights = checkpoint.translator_weights(direction, data)
         load_weights(model.of(direction), weights, checkpoint.path)
         checkpoint.require_options(options)
 
 
-def starting_point(
+def _starting_point(
     warm_start: str | None, last: Checkpoint | None, directions: list[Direction]
 ) -> dict[Direction, Checkpoint]:
     """`last` is what fairseq will resume, which is right only if it is this run's own."""

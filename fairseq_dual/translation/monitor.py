@@ -1,10 +1,10 @@
-"""Watching a run: has the reward reached its threshold, and has the game collapsed?"""
+"""Watching the game: has the reward reached its threshold, and has the game collapsed?"""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairseq_dual.errors import UserError, require
 
@@ -33,22 +33,17 @@ _CURE = (
 
 
 @dataclass
-class Watch:
+class Monitor:
     """Plain data, saved with each checkpoint. Every rank sees the same logs, so all stop alike."""
 
     means: dict[str, float] = field(default_factory=dict)  # by "direction/name"
     counts: dict[str, int] = field(default_factory=dict)
     once_well: dict[str, bool] = field(default_factory=dict)
     best_bleu: float = 0.0
-    skipped: int = 0  # updates in a row
 
-    def see_update(self, trained: bool) -> None:
-        self.skipped = 0 if trained else self.skipped + 1
-        require(
-            self.skipped < WINDOW,
-            f"{WINDOW} updates in a row ran out of memory or overflowed: "
-            "lower --max-tokens or --lr",
-        )
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any]) -> "Monitor":
+        return cls(**{x.name: saved[x.name] for x in fields(cls) if x.name in saved})
 
     def see_game(self, direction: str, values: dict[str, float]) -> None:
         for name, value in values.items():
@@ -60,8 +55,10 @@ class Watch:
             if symptom := _SYMPTOMS.get(name):
                 self.once_well[key] = self.once_well.get(key, False) or symptom.well(mean)
                 if count == WINDOW and self.once_well[key] and symptom.ill(mean):
-                    sign = symptom.meaning.format(mean)
-                    raise UserError(f"the game collapsed: {direction} translations {sign}. {_CURE}")
+                    found = symptom.meaning.format(mean)
+                    raise UserError(
+                        f"the game collapsed: {direction} translations {found}. {_CURE}"
+                    )
 
     def see_bleu(self, bleu: float) -> None:
         self.best_bleu = max(self.best_bleu, bleu)

@@ -7,59 +7,47 @@ from pathlib import Path
 from fairseq import distributed_utils
 
 from fairseq_dual.data.folder import DataFolder, Pairs
-from fairseq_dual.data.schedules import Annealing
-from fairseq_dual.data.streams import AnnealedPairs, Stream, as_pair_dataset
-from fairseq_dual.data.training import ZippedStreams
+from fairseq_dual.data.streams import Stream, as_pair_dataset
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.tasks.config import DualTranslationConfig, annealing_of
 from fairseq_dual.text.segmenter import dictionary_path
+from fairseq_dual.translation.annealing import AnnealedPairs
+from fairseq_dual.translation.config import DualTranslationConfig, annealing_of
 
 logger = logging.getLogger(__name__)
 
 
-def build_training_set(
-    cfg: DualTranslationConfig,
-    data: DataFolder,
-    directions: list[Direction],
-    max_length: int,
-    hypotheses: int,
-) -> ZippedStreams:
-    """Pairs under each direction's name, and sentences to play on under each language's.
-
-    `hypotheses` is the dual game's K, or 0 if there is no game.
-    """
+def pair_streams(
+    cfg: DualTranslationConfig, data: DataFolder, directions: list[Direction], max_length: int
+) -> dict[str, Stream]:
+    """Real and pseudo pairs, by direction."""
     annealing, pseudo = annealing_of(cfg), _pseudo_pairs(cfg, data, directions)
-    budget = cfg.max_tokens or math.inf
+    limit = min(max_length, cfg.max_tokens or max_length)
     streams: dict[str, Stream] = {}
-    for direction in sorted(directions):
-        dictionaries = data.dictionaries[direction.source], data.dictionaries[direction.target]
-        real = data.pairs(cfg.train_subset, direction)
-        streams[str(direction)] = AnnealedPairs(
-            f"{direction} pairs",
-            real,
-            pseudo.get(direction),
-            dictionaries,
-            annealing,
-            int(min(max_length, budget)),
-        )
-        if hypotheses and direction.source not in streams:
-            sentences = data.monolingual(direction.source)
-            if sentences is None:
-                logger.info(f"no monolingual {direction.source}: playing on the real pairs' side")
-                sentences = real[0]
-            streams[direction.source] = Stream(
-                f"{direction.source} sentences",
-                as_pair_dataset(sentences, None, dictionaries),
-                int(min(max_length, budget / hypotheses)),
-                weight=hypotheses,
-            )
-    return ZippedStreams(streams, cfg.seed)
+    for d in directions:
+        real = data.pairs(cfg.train_subset, d)
+        dictionaries = data.dictionaries[d.source], data.dictionaries[d.target]
+        name = f"{d} pairs"
+        streams[str(d)] = AnnealedPairs(name, real, pseudo.get(d), dictionaries, annealing, limit)
+    return streams
+
+
+def game_stream(
+    cfg: DualTranslationConfig, data: DataFolder, direction: Direction, max_length: int, k: int
+) -> Stream:
+    """The sentences that the game is played on, each of which counts K times in a batch."""
+    lang = direction.source
+    if (sentences := data.monolingual(lang)) is None:
+        logger.info(f"no monolingual {lang}: playing on the real pairs' side")
+        sentences = data.pairs(cfg.train_subset, direction)[0]
+    limit = min(max_length, cfg.max_tokens // k if cfg.max_tokens else max_length)
+    dataset = as_pair_dataset(sentences, None, (data.dictionaries[lang],) * 2)
+    return Stream(f"{lang} sentences", dataset, limit, weight=k)
 
 
 def warn_if_unfinished(cfg: DualTranslationConfig, batches: int) -> None:
     """Say so if the run will end, at `batches` an epoch, before the pseudo pairs do."""
-    annealing: Annealing = annealing_of(cfg)
+    annealing = annealing_of(cfg)
     epochs = cfg.max_epoch or math.inf
     if cfg.max_update:
         ranks = distributed_utils.get_data_parallel_world_size()

@@ -1,0 +1,1 @@
+"""Checkpoints: reading them safely, checking, averaging and writing them."""

@@ -1,1 +1,0 @@
-"""The criterions that fairseq registers."""

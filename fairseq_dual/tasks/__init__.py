@@ -1,1 +1,0 @@
-"""The task that fairseq registers, with the optimizer and `--bpe` that go with it."""

@@ -1,0 +1,1 @@
+"""What both tasks share: the base task, the update, validation, stopping and logs."""

@@ -1,0 +1,1 @@
+"""Dual learning and annealed back-translation: `--task dual_translation`."""
