@@ -5,7 +5,8 @@ from pathlib import Path
 
 from fairseq_dual.cli.arguments import add_direction, positive
 from fairseq_dual.corpus.cleaning import Rules
-from fairseq_dual.corpus.prepare import Corpus, prepare
+from fairseq_dual.corpus.draft import Corpus
+from fairseq_dual.corpus.prepare import prepare
 from fairseq_dual.direction import Loop, are_names
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.style.names import parse_styles

@@ -1,5 +1,6 @@
 """fairseq's memory-mapped dataset files, written without the seconds that importing it takes."""
 
+import shutil
 import struct
 from array import array
 from collections.abc import Iterator, Sequence
@@ -10,10 +11,9 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairseq_dual.text.vocabulary import EOS
-
 _MAGIC = b"MMIDIDX\0\0"
 _VERSION = 1
+_HEADER = struct.Struct("<QBQ")  # the version, the type's code, and the number of sentences
 _TYPE_CODES = {"uint16": 8, "uint32": 9}
 
 
@@ -36,7 +36,7 @@ class DatasetWriter:
     def index(self) -> list[bytes]:
         sizes = np.array(self.sizes, dtype=np.int32)
         offsets = (sizes.cumsum(dtype=np.int64) - sizes) * self.dtype.itemsize
-        header = struct.pack("<QBQ", _VERSION, _TYPE_CODES[self.dtype.name], len(sizes))
+        header = _HEADER.pack(_VERSION, _TYPE_CODES[self.dtype.name], len(sizes))
         return [_MAGIC, header, sizes.tobytes(), offsets.tobytes()]
 
 
@@ -53,5 +53,8 @@ def write_dataset(prefix: Path, symbols: int) -> Iterator[DatasetWriter]:
 def concatenate(prefixes: list[Path], out: Path, symbols: int) -> None:
     with write_dataset(out, symbols) as dataset:
         for prefix in prefixes:
-            tokens = np.fromfile(f"{prefix}.bin", dataset.dtype)
-            dataset.add(tokens, np.diff(np.flatnonzero(tokens == EOS), prepend=-1).tolist())
+            with Path(f"{prefix}.bin").open("rb") as file:
+                shutil.copyfileobj(file, dataset.file)
+            with Path(f"{prefix}.idx").open("rb") as file:
+                *_, count = _HEADER.unpack_from(file.read(len(_MAGIC) + _HEADER.size), len(_MAGIC))
+                dataset.sizes.fromfile(file, count)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_dual.corpus.binary import write_dataset
+from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
 from fairseq_dual.corpus.cleaning import Reason, Rules, fingerprint, first_occurrences
 from fairseq_dual.corpus.parallel import map_chunks
 from fairseq_dual.corpus.report import Report, count_oddities
@@ -80,7 +80,11 @@ class Part:
         spread = islice(rows, 0, None, math.ceil(self.kept.sum() / size))
         return [tuple("".join(line.decode().split()) for line in row) for row in spread]
 
-    def binarize(self, pool: Executor, folder: Path, lang: str, prefix: Path) -> None:
+    def binarize(self, pool: Executor, folder: Path, split: str, lang: str) -> Path:
+        """Write one side, and return the prefix of its files."""
+        prefix = dataset_prefix(
+            folder, split, self.langs[0], next(iter(self.langs[1:]), None), lang
+        )
         symbols = read_dictionary(dictionary_path(folder, lang))
         first_byte = symbols.index(BYTES[0])
         chunks = map_chunks(
@@ -92,6 +96,7 @@ class Part:
                 self.text_counts[lang].update(
                     symbols=len(tokens) - len(sizes), unknown=int((tokens >= first_byte).sum())
                 )
+        return prefix
 
 
 @dataclass
