@@ -36,7 +36,7 @@ setup(
         # a plain requirement would overwrite the one that a user already has.
         "fairseq": ["fairseq-fixed==0.12.3.1"],
         "recipe": ["polib", "tensorboard"],
-        "dev": ["ctranslate2", "mypy", "polib", "pytest", "ruff", "tensorboard"],
+        "dev": ["ctranslate2", "import-linter", "mypy", "polib", "pytest", "ruff", "tensorboard"],
     },
     entry_points={"console_scripts": ["fairseq-dual = fairseq_dual.cli.main:main"]},
 )

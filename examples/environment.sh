@@ -12,7 +12,7 @@ install() {
     [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
     "$venv/bin/python" -c "import torch" 2>/dev/null || "$venv/bin/pip" install -q torch==2.13.0
     "$venv/bin/python" -c "import fairseq" 2>/dev/null || extra+=,fairseq
-    "$venv/bin/pip" install -q -e "$root[$extra]"
+    "$venv/bin/pip" install -q -e "${root}[$extra]"
     touch "$stamp"
   fi
   PATH=$(cd "$venv/bin" && pwd):$PATH

@@ -8,10 +8,10 @@ usage="usage: $0 [--out RUN] [--preset small|medium|paper|FILE] [-s LANG -t LANG
           [--train PREFIX --valid PREFIX --test PREFIX [--mono PREFIX]]
           [--arch transformer|rnnsearch] [--rounds N] [--tokenize NAME] ${own_options-}"
 
-preset=small s=mn t=zh arch=transformer given_rounds= tokenize= seeds=1 full= corpus=()
+preset=small s=mn t=zh arch=transformer given_rounds='' tokenize='' seeds=1 full='' corpus=()
 while (($#)); do
   [[ $1 != -h && $1 != --help ]] || { echo "$usage" && exit; }
-  [[ $usage == *[\[\ ]"$1 "* ]] && (($# > 1)) || refuse "$usage"
+  [[ $usage == *[\[\ ]"$1 "* && $# -gt 1 ]] || refuse "$usage"
   case $1 in
     --out) out=$2 ;;
     --preset) preset=$2 ;;
@@ -34,7 +34,7 @@ done
 [[ -f $preset ]] || refuse "--preset: there is no file $preset"
 
 # What a preset need not say.
-rounds=1 backtranslation= from_scratch= online= rnnsearch="--arch rnnsearch"
+rounds=1 backtranslation='' from_scratch='' online='' rnnsearch="--arch rnnsearch"
 source "$preset"
 rounds=${given_rounds:-$rounds}
 [[ $rounds =~ ^[1-9][0-9]*$ ]] || refuse "--rounds takes a whole number above 0"

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,10 +10,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fairseq_dual.inference.model import Model
 
+
+class _RegisteringPath(list[str]):
+    """For a package that is imported already, all that `--user-dir` does is look in its path."""
+
+    def __contains__(self, folder: object) -> bool:
+        import_module("fairseq_dual.plugin")
+        return super().__contains__(folder)
+
+
 # `--user-dir` imports this package from inside fairseq. The text commands import it without,
 # and must not wait for torch.
 if "fairseq" in sys.modules:
-    import fairseq_dual.plugin  # noqa: F401
+    import_module("fairseq_dual.plugin")
+else:
+    __path__ = _RegisteringPath(__path__)
 
 
 def load(folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> "Model":

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs what the tests need, and runs them. Arguments go to pytest.
+# Installs what the tests need, and runs them. Arguments go to pytest: -m "" adds the slow.
 set -euo pipefail
 source "$(dirname "$0")/../examples/environment.sh"
 install dev
 cd "$root"
-exec pytest "$@"
+exec pytest -m "not slow" "$@"

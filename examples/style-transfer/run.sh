@@ -7,7 +7,7 @@ source "$root/examples/stages.sh"
 
 usage="usage: $0 --styles A,B --train PREFIX --valid PREFIX --test PREFIX
           [--out RUN] [--preset small|paper|FILE] [--systems NAME,...]"
-out=runs/style-transfer preset=small names=multi-class styles= corpus=()
+out=runs/style-transfer preset=small names=multi-class styles='' corpus=()
 while (($#)); do
   [[ $1 != -h && $1 != --help ]] || { echo "$usage" && exit; }
   case $1:${2+given} in

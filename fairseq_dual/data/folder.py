@@ -1,6 +1,8 @@
 """Reading a data folder in the layout of `fairseq-preprocess`."""
 
+from copy import copy
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
@@ -12,13 +14,21 @@ from fairseq_dual.text.languages import resolve
 from fairseq_dual.text.segmenter import dictionary_path, languages_in
 
 Pairs = tuple[FairseqDataset, FairseqDataset]  # sources, targets
+Folder = TypeVar("Folder", bound="DataFolder")
 
 
 class DataFolder:
     def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: object = None) -> None:
         self.path, self.dataset_impl = path, dataset_impl and str(dataset_impl)
+        self.combine = True
         self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
         self._length_ratios: dict[Direction, float] = {}
+
+    def reading(self: Folder, path: Path, combine: bool) -> Folder:
+        """With the same dictionaries, for another shard or without a split's numbered parts."""
+        other = copy(self)
+        other.path, other.combine = path, combine
+        return other
 
     def pairs(self, split: str, direction: Direction) -> Pairs:
         """Real pairs, whichever direction their files are named for."""
@@ -74,14 +84,16 @@ class DataFolder:
     def side(self, split: str, source: str, target: str | None, lang: str) -> FairseqDataset | None:
         prefix = str(dataset_prefix(self.path, split, source, target, lang))
         # As in fairseq, train1, train2 and so on continue train.
-        shards = []
-        while (shard := self._load(prefix, lang)) is not None:
+        shards: list[FairseqDataset] = []
+        while (self.combine or not shards) and (shard := self._load(prefix, lang)) is not None:
             shards.append(shard)
             prefix = str(dataset_prefix(self.path, f"{split}{len(shards)}", source, target, lang))
         return ConcatDataset(shards) if len(shards) > 1 else next(iter(shards), None)
 
     def _load(self, prefix: str, lang: str) -> FairseqDataset | None:
-        return data_utils.load_indexed_dataset(prefix, self.dictionaries[lang], self.dataset_impl)
+        # The same files. A cached dataset can be read only after a prefetch.
+        kind = "lazy" if self.dataset_impl == "cached" else self.dataset_impl
+        return data_utils.load_indexed_dataset(prefix, self.dictionaries[lang], kind)
 
     def require_same(self, lang: str, other: Path, owner: object) -> None:
         """Stop unless the dictionary file `other`, which `owner` was made with, is ours."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from fairseq.dataclass.configs import GenerationConfig
 from fairseq.optim import FairseqOptimizer
 from fairseq.tasks import FairseqTask, register_task
 
@@ -23,11 +24,17 @@ from fairseq_dual.style.datasets import HeldOutText, with_styles
 from fairseq_dual.style.folder import StyleFolder
 from fairseq_dual.style.models.base import StyleModel
 from fairseq_dual.style.names import directions, parse_styles
-from fairseq_dual.training.config import data_path
+from fairseq_dual.training.config import data_paths, refuse_options
 from fairseq_dual.training.logs import Log
 from fairseq_dual.training.task import JointTask
 from fairseq_dual.training.update import Terms
 from fairseq_dual.training.validation import bleu_counts
+
+_UNSUPPORTED = dict.fromkeys(
+    ["score_reference", "prefix_size"], "needs references, which styles lack"
+) | dict.fromkeys(
+    ["print_alignment", "match_source_len", "lm_path"], "would take the styles' symbols for words"
+)
 
 
 @register_task("style_transfer", dataclass=StyleTaskConfig)
@@ -39,7 +46,8 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
         require(cfg.styles or all(given), "give --styles to train, or -s and -t to generate")
         styles = parse_styles(cfg.styles) if cfg.styles else given
         self.directions = [given] if all(given) else directions(styles)
-        data = StyleFolder(data_path(cfg), styles, cfg.dataset_impl)
+        require(set(self.directions[0]) <= set(styles), f"-s and -t take {' or '.join(styles)}")
+        data = StyleFolder(data_paths(cfg)[0], styles, cfg.dataset_impl)
         super().__init__(cfg, data, self.directions[0])
         self.text = Detokenizer(data, styles[0])
 
@@ -57,8 +65,6 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
     ) -> None:
         check_training(self.cfg)
         keep_best_by_score(self.cfg)
-        if last:
-            model.require_own(last.weights)
 
     def build_criterion(self, cfg: Namespace, *args: Any, **kwargs: Any) -> Turns:
         self.turns = super().build_criterion(cfg, *args, **kwargs)
@@ -80,8 +86,8 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
             streams[style] = Stream(f"{style} sentences", dataset, limit)
         return streams
 
-    def held_out(self, split: str) -> HeldOutText:
-        return HeldOutText(self.data, split, {direction.source for direction in self.directions})
+    def held_out(self, data: StyleFolder, split: str) -> HeldOutText:
+        return HeldOutText(data, split, {direction.source for direction in self.directions})
 
     # Training
 
@@ -132,6 +138,7 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
 
     def build_generator(self, models: list[StyleModel], args: Namespace, **kwargs: Any) -> Any:
         require(len(self.directions) == 1, "give -s and -t: the text's style, and the wanted one")
+        refuse_options(args, GenerationConfig(), _UNSUPPORTED)
         return super().build_generator(models, args, **kwargs)
 
     def inference_step(

@@ -6,6 +6,7 @@ from typing import Optional
 
 from fairseq.data.encoders import register_bpe
 from fairseq.dataclass import FairseqDataclass
+from fairseq.utils import split_paths
 from omegaconf import II
 
 from fairseq_dual.errors import UserError
@@ -23,7 +24,7 @@ class SegmenterBpe:
     def __init__(self, cfg: SegmenterConfig) -> None:
         if not (cfg.data and cfg.source_lang):
             raise UserError("--bpe dual needs a data or model folder, and -s")
-        self.segmenter = Segmenter(Path(cfg.data), cfg.source_lang)
+        self.segmenter = Segmenter(Path(split_paths(cfg.data)[0]), cfg.source_lang)
 
     def encode(self, line: str) -> str:
         respelt = self.segmenter.form.respell(line.lstrip("\ufeff"))

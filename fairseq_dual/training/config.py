@@ -5,11 +5,22 @@ from pathlib import Path
 from typing import Any, List, Optional
 
 from fairseq.dataclass import FairseqDataclass
-from omegaconf import II
+from fairseq.dataclass.configs import FairseqConfig
+from fairseq.utils import split_paths
+from omegaconf import II, OmegaConf
 
 from fairseq_dual.compat.training import root_config
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
+
+_FOR_TPUS, _NOT_JOINT = "is for TPUs: give --bf16-autocast", "can't train several networks as one"
+_UNSUPPORTED = {
+    "common": dict.fromkeys(["memory_efficient_bf16", "bf16"], _FOR_TPUS)
+    | dict.fromkeys(["model_parallel_size", "quantization_config_path"], _NOT_JOINT),
+    "distributed_training": dict.fromkeys(["pipeline_model_parallel", "zero_sharding"], _NOT_JOINT),
+    "optimization": {"use_bmuf": _NOT_JOINT},
+    "dataset": {"required_seq_len_multiple": "has no effect, as padding is not computed"},
+}
 
 
 @dataclass
@@ -37,10 +48,18 @@ class TaskConfig(FairseqDataclass):
     maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
 
 
-def data_path(cfg: TaskConfig) -> Path:
-    path = Path(str(cfg.data))
-    require(path.is_dir(), f"there is no data folder {path}")
-    return path
+def data_paths(cfg: TaskConfig) -> list[Path]:
+    """Several are shards of the training data, taken in turn. The first has all the rest."""
+    paths = list(map(Path, split_paths(str(cfg.data))))
+    for path in paths:
+        require(path.is_dir(), f"there is no data folder {path}")
+    return paths
+
+
+def refuse_options(options: object, defaults: object, reasons: dict[str, str]) -> None:
+    for name, reason in reasons.items():
+        is_default = str(getattr(options, name, None)) == str(getattr(defaults, name, None))
+        require(is_default, f"--{name.replace('_', '-')} {reason}")
 
 
 def check_run(cfg: TaskConfig) -> None:
@@ -50,10 +69,15 @@ def check_run(cfg: TaskConfig) -> None:
         not (run.dataset.disable_validation and run.checkpoint.patience > 0),
         "--patience has no effect with --disable-validation",
     )
-    require(not run.common.bf16, "fairseq's --bf16 is for TPUs: give --bf16-autocast")
+    for group, reasons in _UNSUPPORTED.items():
+        refuse_options(run[group], OmegaConf.structured(FairseqConfig)[group], reasons)
     require(
-        str(run.distributed_training.ddp_backend) != "fully_sharded",
-        "--ddp-backend fully_sharded can't hold these models: give pytorch_ddp or legacy_ddp",
+        not (run.common.memory_efficient_fp16 and run.optimizer._name == "fused_adam"),
+        "--memory-efficient-fp16 would leave fused_adam half its precision: give --optimizer adam",
+    )
+    require(
+        str(run.distributed_training.ddp_backend) not in ("fully_sharded", "slowmo"),
+        "this --ddp-backend can't hold these models: give pytorch_ddp or legacy_ddp",
     )
     require(
         not (cfg.bf16_autocast and (cfg.fp16 or cfg.amp)),

@@ -25,6 +25,8 @@ def checkpoint_to_resume(cfg: TaskConfig) -> Checkpoint | None:
         # fairseq would start from scratch, and overwrite what is in --save-dir.
         require(path.exists(), f"--restore-file: there is no checkpoint {path}")
     path = path.with_stem(path.stem + (saving.checkpoint_suffix or ""))
+    if saving.get("continue_once") and not path.exists():
+        return Checkpoint(Path(saving.continue_once))
     return Checkpoint(path) if path.exists() else None
 
 

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -10,23 +12,25 @@ from fairseq.data import Dictionary, FairseqDataset, LanguagePairDataset
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.optim import FairseqOptimizer
 from fairseq.tasks import FairseqTask
+from omegaconf import DictConfig
 
 from fairseq_dual.checkpoints.reading import Checkpoint
-from fairseq_dual.data.folder import DataFolder
+from fairseq_dual.data.folder import Folder
 from fairseq_dual.data.iterator import ResumableBatches
 from fairseq_dual.data.sentences import Batch
 from fairseq_dual.data.streams import Stream, ZippedStreams
 from fairseq_dual.direction import Direction
+from fairseq_dual.errors import require
 from fairseq_dual.models.joint import JointModel
 from fairseq_dual.search.choice import Searches, build_generator
 from fairseq_dual.training import logs
-from fairseq_dual.training.config import TaskConfig, check_run
+from fairseq_dual.training.bpe import SegmenterBpe, SegmenterConfig
+from fairseq_dual.training.config import TaskConfig, check_run, data_paths
 from fairseq_dual.training.progress import Progress, checkpoint_to_resume
 from fairseq_dual.training.update import Term, Terms, Update, autocast, dummy_batch, summed
 from fairseq_dual.training.validation import require_validatable
 
 Model = TypeVar("Model", bound=JointModel)
-Folder = TypeVar("Folder", bound=DataFolder)
 
 
 class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
@@ -38,6 +42,7 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
         super().__init__(cfg)
         self.data, self.direction = data, direction
         self.progress: Progress | None = None  # only `fairseq-train` has any
+        self.source_bpe: SegmenterBpe | None = None
         self.validation_search = Searches(cuda_graphs=not cfg.no_cuda_graphs)
 
     @abstractmethod
@@ -52,7 +57,7 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
         """A training batch has examples of each, under its name."""
 
     @abstractmethod
-    def held_out(self, split: str) -> LanguagePairDataset: ...
+    def held_out(self, data: Folder, split: str) -> LanguagePairDataset: ...
 
     @abstractmethod
     def training_terms(
@@ -87,6 +92,10 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
             last = checkpoint_to_resume(self.cfg)
             self.progress = Progress(self.cfg, last)
             self.start_training(model, cfg, last)
+            # fairseq would hide the cause behind a word on architectures.
+            first = self.progress.run.checkpoint.finetune_from_model
+            if start := last or (first and Checkpoint(Path(first))):
+                model.require_own(start.weights)
             self.update = Update(model.names, self.logged, self.cfg.bf16_autocast)
         return model
 
@@ -98,12 +107,18 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
 
     # Data
 
-    def load_dataset(self, split: str, *args: Any, **kwargs: Any) -> None:
+    def load_dataset(
+        self, split: str, epoch: int = 1, combine: bool = False, **unused: Any
+    ) -> None:
+        """With `combine`, the splits train1, train2 and so on continue train."""
+        paths = data_paths(self.cfg)
         if self.progress and split == self.cfg.train_subset:
-            streams = self.training_streams(self.data)
+            streams = self.training_streams(
+                self.data.reading(paths[(epoch - 1) % len(paths)], combine)
+            )
             self.datasets[split] = ZippedStreams(streams, self.cfg.seed)
             return
-        self.datasets[split] = self.held_out(split)
+        self.datasets[split] = self.held_out(self.data.reading(paths[0], combine), split)
         if self.progress:
             require_validatable(self.cfg, split, self.datasets[split], self.max_length)
 
@@ -150,7 +165,25 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
 
     # Generation
 
+    def build_bpe(self, args: DictConfig) -> Any:
+        """fairseq would segment `--constraints` as it does sources, so the sources are ours."""
+        bpe = super().build_bpe(args)
+        if not isinstance(bpe, SegmenterBpe):
+            return bpe
+        self.source_bpe = bpe
+        return SegmenterBpe(SegmenterConfig(data=args.data, source_lang=self.direction.target))
+
+    def get_interactive_tokens_and_lengths(
+        self, lines: list[str], encode: Callable[[str], str]
+    ) -> Any:
+        encode = self.source_bpe.encode if self.source_bpe else encode
+        return super().get_interactive_tokens_and_lengths(lines, encode)
+
     def build_generator(self, models: list[Model], args: Namespace, **kwargs: Any) -> Any:
+        require(
+            getattr(args, "replace_unk", None) is None,
+            "--replace-unk fails in fairseq itself: `fairseq-dual prepare` leaves no word unknown",
+        )
         networks = [model.of(self.direction) for model in models]
         return build_generator(networks, args, not self.cfg.no_cuda_graphs, **kwargs)
 

@@ -91,7 +91,7 @@ def _longest_source(trained: AveragedTranslators, direction: Direction) -> int:
 def _tune(model: Model, data: DataFolder, direction: Direction) -> Settings:
     translator = model.translator(*direction)
     segmenters = translator.reader.source.segmenter, translator.reader.target.segmenter
-    sides = data.pairs("valid", direction)
+    sides = data.reading(data.path, combine=False).pairs("valid", direction)
     rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / _TUNING_PAIRS))
     sources, references = (
         [segmenter.text(side[row].tolist()) for row in rows]

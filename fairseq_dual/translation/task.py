@@ -21,7 +21,7 @@ from fairseq_dual.direction import Loop
 from fairseq_dual.errors import require
 from fairseq_dual.models.joint import Translators
 from fairseq_dual.search.types import SearchOptions
-from fairseq_dual.training.config import data_path
+from fairseq_dual.training.config import data_paths
 from fairseq_dual.training.logs import Log, total
 from fairseq_dual.training.task import JointTask
 from fairseq_dual.training.update import Terms
@@ -42,13 +42,14 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
     logged = logs.TRAINING_KEYS
 
     def __init__(self, cfg: DualTranslationConfig, **unused: Any) -> None:
-        direction = direction_in(data_path(cfg), cfg.source_lang, cfg.target_lang)
+        path = data_paths(cfg)[0]
+        direction = direction_in(path, cfg.source_lang, cfg.target_lang)
         # In place, as checkpoints and fairseq's commands read them too.
         cfg.source_lang, cfg.target_lang = direction
         self.loop = Loop.of(*direction, cfg.via)
         langs = self.loop.langs
         require(len(set(langs)) == len(langs), "give different languages to -s, -t and --via")
-        super().__init__(cfg, DataFolder(data_path(cfg), langs, cfg.dataset_impl), direction)
+        super().__init__(cfg, DataFolder(path, langs, cfg.dataset_impl), direction)
         self.texts = {x: Detokenizer(self.data, x, cfg.eval_bleu_remove_bpe) for x in langs}
         self.game: DualReinforce | None = None
         self.schedule_checked = False
@@ -97,8 +98,8 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
                 streams[d.source] = game_stream(self.cfg, data, d, self.max_length, k)
         return streams
 
-    def held_out(self, split: str) -> LanguagePairDataset:
-        read = self.data.pairs if self.progress else self.data.to_translate
+    def held_out(self, data: DataFolder, split: str) -> LanguagePairDataset:
+        read = data.pairs if self.progress else data.to_translate
         sources, targets = read(split, self.direction)
         return as_pair_dataset(sources, targets, (self.source_dictionary, self.target_dictionary))
 
@@ -133,6 +134,7 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
     ) -> Terms:
         for d, own in {self.direction: batch, self.direction.reverse: _reversed(batch)}.items():
             loss, size, log = criterion(model.of(d), own)
+            require(not loss.isnan(), f"the {d} translator's loss is NaN: train with a lower --lr")
             if not self.cfg.no_eval_bleu:
                 options = SearchOptions(self.cfg.eval_beam, max_len_a=self.data.length_limit(d))
                 search = self.validation_search(model.of(d), options)

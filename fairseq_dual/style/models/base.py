@@ -6,6 +6,7 @@ from copy import deepcopy
 import torch
 from fairseq.data import Dictionary
 from fairseq.tasks import FairseqTask
+from fairseq.tasks.translation import TranslationTask
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
@@ -37,6 +38,9 @@ class StyleModel(JointModel):
 
     @classmethod
     def build_model(cls, options: Namespace, task: FairseqTask) -> "StyleModel":
+        require(
+            not isinstance(task, TranslationTask), "a model of styles needs --task style_transfer"
+        )
         return cls(options, task.target_dictionary)
 
     def of(self, direction: Direction) -> Translator:
