@@ -8,7 +8,7 @@ from fairseq_dual.checkpoints.reading import Checkpoint, checkpoints_by_directio
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.joint import Translator, Weights
+from fairseq_dual.models.joint import EncoderDecoder, Weights
 
 
 class AveragedTranslators:
@@ -25,10 +25,10 @@ class AveragedTranslators:
             for direction, checkpoint in checkpoints_by_direction(path, list(self.first)).items():
                 weights = checkpoint.translator_weights(direction, self.data)
                 add_to_mean(means[direction], weights, count, checkpoint, self.first[direction])
-        self.translators: dict[Direction, Translator] = {}
+        self.translators: dict[Direction, EncoderDecoder] = {}
         for direction, first in self.first.items():
             source, target = (self.data.dictionaries[lang] for lang in direction)
-            self.translators[direction] = build_frozen(first, means[direction], source, target)
+            self.translators[direction] = build_frozen(first, source, target, means[direction])
             first.weights = {}  # only its options are needed from here on
 
 

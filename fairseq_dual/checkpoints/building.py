@@ -14,12 +14,12 @@ from fairseq_dual.models.joint import Weights
 
 
 def build_frozen(
-    checkpoint: Checkpoint, weights: Weights, source: Dictionary, target: Dictionary
+    checkpoint: Checkpoint, source: Dictionary, target: Dictionary, weights: Weights | None = None
 ) -> BaseFairseqModel:
     options: Any = checkpoint.model_options
     # Models with a dataclass keep a nested config; the others keep the parsed flags.
     options = Namespace(**options) if "arch" in options else OmegaConf.create(options)
     task = Namespace(source_dictionary=source, target_dictionary=target, dictionary=target)
     model = models.build_model(options, task, from_checkpoint=True)
-    load_weights(model, weights, checkpoint.path)
+    load_weights(model, weights or checkpoint.weights, checkpoint.path)
     return model.eval().requires_grad_(False)

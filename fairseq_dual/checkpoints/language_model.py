@@ -31,7 +31,7 @@ class LanguageModel:
         if checkpoint.task_options.get("sample_break_mode") != "eos":
             logger.warning(f"{path} would judge sentences better with --sample-break-mode eos")
         dictionary = data.dictionaries[lang]
-        self.model = build_frozen(checkpoint, checkpoint.weights, dictionary, dictionary)
+        self.model = build_frozen(checkpoint, dictionary, dictionary)
         self.options = checkpoint.model_options
         self.bos = dictionary.bos() if checkpoint.task_options.get("add_bos_token") else None
         self.max_length = int(self.model.max_positions()) - (self.bos is not None)

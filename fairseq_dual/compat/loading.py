@@ -46,15 +46,15 @@ def _load_checkpoint(*args: Any, **kwargs: Any) -> Any:
         os.environ.update(before)
 
 
-def _load_ensemble(paths: list[str], *args: Any, **kwargs: Any) -> Any:
+def _load_ensemble(filenames: list[str], *args: Any, **kwargs: Any) -> Any:
     """For another task's checkpoint, every version lists the missing weights, and no cause."""
     try:
-        return _stock_load_ensemble(paths, *args, **kwargs)
-    except RuntimeError:
-        is_ours = any(
-            name.startswith("translators.") for name in _load_checkpoint(paths[0])["model"]
+        return _stock_load_ensemble(filenames, *args, **kwargs)
+    except RuntimeError as error:
+        require(
+            not re.search(r'Unexpected key.*"translators\.', str(error)),
+            f"{filenames[0]} needs --task dual_translation, and its own data folder",
         )
-        require(not is_ours, f"{paths[0]} needs --task dual_translation, and its own data folder")
         raise
 
 

@@ -38,7 +38,7 @@ def _save(
     kept = [path.name for path in folder.glob(f"{name}*.pt")]
     name += f"{score:.3f}"
     if len(kept) < cfg.keep_best_checkpoints and not any(x.startswith(name) for x in kept):
-        state = {"train_iterator": batches.state_dict(), "val_loss": score}
+        state = {"train_iterator": batches.state_dict(), "val_loss": score} | vars(_save)
         trainer.save_checkpoint(str(folder / f"{name}0{trainer.checkpoint_suffix}.pt"), state)
     return saved
 

@@ -31,6 +31,13 @@ class Stream:
         if not len(self.usable):
             raise UserError(f"there are no {name} within {max_length} tokens: raise --max-tokens")
 
+    @classmethod
+    def of_text(
+        cls, kind: str, text: FairseqDataset, symbols: Dictionary, max_length: int, weight: int = 1
+    ) -> "Stream":
+        dataset = as_pair_dataset(text, None, (symbols, symbols))
+        return cls(f"{kind} sentences", dataset, max_length, weight)
+
     @property
     def epoch_size(self) -> int:
         return len(self.usable)

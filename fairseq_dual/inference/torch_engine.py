@@ -13,7 +13,7 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.inference.engine import Decoding, Hypothesis, Tokens
 from fairseq_dual.inference.running import Placement, map_batches
-from fairseq_dual.models.joint import Translator, evaluating
+from fairseq_dual.models.joint import EncoderDecoder, evaluating
 from fairseq_dual.models.scoring import score
 from fairseq_dual.search.choice import Search, build_search
 from fairseq_dual.search.types import SearchOptions
@@ -75,10 +75,10 @@ class TorchEngine:
     def _build_search(self, direction: Direction, decoding: Decoding) -> Search:
         return build_search(self._translator(direction), SearchOptions(**asdict(decoding)))
 
-    def _load_translator(self, direction: Direction) -> Translator:
+    def _load_translator(self, direction: Direction) -> EncoderDecoder:
         checkpoint = Checkpoint(translator_path(self.folder, direction))
         source, target = (self.data.dictionaries[lang] for lang in direction)
-        return build_frozen(checkpoint, checkpoint.weights, source, target).to(*self.placement)
+        return build_frozen(checkpoint, source, target).to(*self.placement)
 
     def _load_language_model(self, lang: str) -> LanguageModel | None:
         path = language_model_path(self.folder, lang)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError, require
 
-Translator: TypeAlias = FairseqEncoderDecoderModel
+EncoderDecoder: TypeAlias = FairseqEncoderDecoderModel
 Weights = dict[str, Tensor]
 
 
@@ -34,7 +34,7 @@ def direction_prefix(direction: Direction | str) -> str:
 class JointModel(BaseFairseqModel):
     names: tuple[str, ...]  # of its networks, in logs
 
-    def of(self, direction: Direction) -> Translator:
+    def of(self, direction: Direction) -> EncoderDecoder:
         raise NotImplementedError
 
     def require_own(self, weights: Weights) -> None:
@@ -58,7 +58,7 @@ class JointModel(BaseFairseqModel):
 class Translators(JointModel):
     def __init__(
         self,
-        translators: dict[Direction, Translator],
+        translators: dict[Direction, EncoderDecoder],
         dictionaries: dict[str, Dictionary],
         max_length: int,
     ) -> None:
@@ -73,7 +73,7 @@ class Translators(JointModel):
         for lang in self.langs:
             self.register_buffer(fingerprint_key(lang), fingerprint(dictionaries[lang]))
 
-    def of(self, direction: Direction) -> Translator:
+    def of(self, direction: Direction) -> EncoderDecoder:
         return self.translators[str(direction)]
 
     def max_positions(self) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from fairseq.dataclass.configs import GenerationConfig
 from fairseq.tasks import FairseqTask
 
 from fairseq_dual.data.sentences import Batch, Sentences
-from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.models.transformer import is_plain_transformer
 from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.search.stock import StockSearch
@@ -26,7 +26,7 @@ _SHARED = {field.name for field in fields(SearchOptions)} & set(vars(GenerationC
 _HANDLED = _SHARED | {"_name", "unnormalized", "nbest", "sacrebleu", "no_seed_provided"}
 
 
-def build_search(model: Translator, options: SearchOptions) -> Search:
+def build_search(model: EncoderDecoder, options: SearchOptions) -> Search:
     return (FastSearch if _is_covered(model, options) else StockSearch)(model, options)
 
 
@@ -35,9 +35,9 @@ class Searches:
 
     def __init__(self, cuda_graphs: bool) -> None:
         self.cuda_graphs = cuda_graphs
-        self.built: dict[tuple[Translator, SearchOptions], Search] = {}
+        self.built: dict[tuple[EncoderDecoder, SearchOptions], Search] = {}
 
-    def __call__(self, model: Translator, options: SearchOptions) -> Search:
+    def __call__(self, model: EncoderDecoder, options: SearchOptions) -> Search:
         key = model, replace(options, cuda_graphs=self.cuda_graphs)
         if key not in self.built:
             self.built[key] = build_search(*key)
@@ -57,7 +57,7 @@ class Generator:
 
     @classmethod
     def build(
-        cls, models: list[Translator], args: Namespace, cuda_graphs: bool
+        cls, models: list[EncoderDecoder], args: Namespace, cuda_graphs: bool
     ) -> "Generator | None":
         """None if anything that was asked for needs fairseq's own generator."""
         defaults = vars(GenerationConfig())
@@ -99,7 +99,7 @@ class Generator:
 
 
 def build_generator(
-    models: list[Translator], args: Namespace, cuda_graphs: bool, **kwargs: Any
+    models: list[EncoderDecoder], args: Namespace, cuda_graphs: bool, **kwargs: Any
 ) -> Any:
     """Ours if it covers all that was asked for, or else fairseq's."""
     extras = kwargs.pop("extra_gen_cls_kwargs", None) or {}
@@ -112,7 +112,7 @@ def build_generator(
     return FairseqTask.build_generator(task, models, args, extra_gen_cls_kwargs=extras, **kwargs)
 
 
-def _is_covered(model: Translator, options: SearchOptions) -> bool:
+def _is_covered(model: EncoderDecoder, options: SearchOptions) -> bool:
     return (
         is_plain_transformer(model)
         and options.beam <= _WIDEST_BEAM

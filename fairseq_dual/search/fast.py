@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.joint import Translator, evaluating
+from fairseq_dual.models.joint import EncoderDecoder, evaluating
 from fairseq_dual.models.transformer import source_memory
 from fairseq_dual.search.beams import Beams
 from fairseq_dual.search.graphs import GraphedSteps, bucket
@@ -18,7 +18,7 @@ from fairseq_dual.text.vocabulary import EOS, PAD
 
 
 class FastSearch:
-    def __init__(self, model: Translator, options: SearchOptions) -> None:
+    def __init__(self, model: EncoderDecoder, options: SearchOptions) -> None:
         self.model, self.options = model, options
         self.step = partial(step, model.decoder, options)
         self.graphs: tuple[Hashable, GraphedSteps] | None = None

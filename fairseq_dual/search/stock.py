@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.joint import Translator, evaluating
+from fairseq_dual.models.joint import EncoderDecoder, evaluating
 from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS
@@ -29,7 +29,7 @@ class _PenalisedBeams(search.BeamSearch):
 
 
 class StockSearch:
-    def __init__(self, model: Translator, options: SearchOptions) -> None:
+    def __init__(self, model: EncoderDecoder, options: SearchOptions) -> None:
         self.model, self.beam = model, options.beam
         dictionary = model.decoder.dictionary
         strategy: search.Search = _PenalisedBeams(dictionary, options)

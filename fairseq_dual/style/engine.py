@@ -7,7 +7,7 @@ from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.inference.torch_engine import TorchEngine
-from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.style.models import cross_alignment, style_transformer  # noqa: F401
 from fairseq_dual.style.models.base import StyleModel
 
@@ -19,11 +19,11 @@ class StyleEngine(TorchEngine):
     def _model(self) -> StyleModel:
         dictionary = next(iter(self.data.dictionaries.values()))
         checkpoint = Checkpoint(self.folder / WEIGHTS)
-        return build_frozen(checkpoint, checkpoint.weights, dictionary, dictionary).to(
+        return build_frozen(checkpoint, dictionary, dictionary).to(
             *self.placement
         )
 
-    def _load_translator(self, direction: Direction) -> Translator:
+    def _load_translator(self, direction: Direction) -> EncoderDecoder:
         return self._model.generator
 
     def _prompt(self, direction: Direction, sources: Sentences) -> Sentences:

@@ -21,7 +21,7 @@ def export_styles(data_path: Path, paths: list[Path], out: Path) -> None:
     first = Checkpoint(paths[0])
     require(first.task == "style_transfer", f"{first.path} is not from --task style_transfer")
     data = StyleFolder(data_path, parse_styles(first.task_options["styles"]))
-    model = build_frozen(first, first.weights, data.dictionary, data.dictionary)
+    model = build_frozen(first, data.dictionary, data.dictionary)
     for count, other in enumerate(map(Checkpoint, paths[1:]), 2):
         model.require_own(other.weights)
         add_to_mean(first.weights, other.weights, count, other, first)

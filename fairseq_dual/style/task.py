@@ -12,7 +12,7 @@ from fairseq.tasks import FairseqTask, register_task
 from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.detokenizer import Detokenizer
 from fairseq_dual.data.sentences import Batch, Sentences
-from fairseq_dual.data.streams import Stream, as_pair_dataset
+from fairseq_dual.data.streams import Stream
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.search.types import SearchOptions
@@ -24,7 +24,7 @@ from fairseq_dual.style.datasets import HeldOutText, with_styles
 from fairseq_dual.style.folder import StyleFolder
 from fairseq_dual.style.models.base import StyleModel
 from fairseq_dual.style.names import directions, parse_styles
-from fairseq_dual.training.config import data_paths, refuse_options
+from fairseq_dual.training.config import data_paths, longest_in_batch, refuse_options
 from fairseq_dual.training.logs import Log
 from fairseq_dual.training.task import JointTask
 from fairseq_dual.training.update import Terms
@@ -79,12 +79,8 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
 
     def training_streams(self, data: StyleFolder) -> dict[str, Stream]:
         """Each batch has as many sentences of every style, so a smaller style is repeated."""
-        limit, streams = min(self.max_length, self.cfg.max_tokens or self.max_length), {}
-        for style in data.styles:
-            text = data.text(self.cfg.train_subset, style)
-            dataset = as_pair_dataset(text, None, (data.dictionary, data.dictionary))
-            streams[style] = Stream(f"{style} sentences", dataset, limit)
-        return streams
+        limit, split = longest_in_batch(self.cfg, self.max_length), self.cfg.train_subset
+        return {x: Stream.of_text(x, data.text(split, x), data.dictionary, limit) for x in data.styles}
 
     def held_out(self, data: StyleFolder, split: str) -> HeldOutText:
         return HeldOutText(data, split, {direction.source for direction in self.directions})

@@ -56,6 +56,11 @@ def data_paths(cfg: TaskConfig) -> list[Path]:
     return paths
 
 
+def longest_in_batch(cfg: TaskConfig, max_length: int, weight: int = 1) -> int:
+    """The most tokens that a sentence may have, if it counts `weight` times."""
+    return min(max_length, cfg.max_tokens // weight if cfg.max_tokens else max_length)
+
+
 def refuse_options(options: object, defaults: object, reasons: dict[str, str]) -> None:
     for name, reason in reasons.items():
         is_default = str(getattr(options, name, None)) == str(getattr(defaults, name, None))

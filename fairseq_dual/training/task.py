@@ -96,7 +96,7 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
             first = self.progress.run.checkpoint.finetune_from_model
             if start := last or (first and Checkpoint(Path(first))):
                 model.require_own(start.weights)
-            self.update = Update(model.names, self.logged, self.cfg.bf16_autocast)
+            self.update = Update(model, self.logged, self.cfg.bf16_autocast)
         return model
 
     def max_positions(self) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """One batch's backward passes, on one rank or many."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
@@ -45,22 +45,25 @@ def summed(terms: Terms, log: logs.Log) -> Term:
 class Update:
     """Ranks sum their logs key by key, so each step's log starts as the last one's, at zero."""
 
-    def __init__(self, networks: Iterable[str], keys: tuple[str, ...], bf16: bool) -> None:
-        self.blank: logs.Log = {f"{name}/{key}": 0 for name in sorted(networks) for key in keys}
-        self.bf16 = bf16
+    def __init__(self, model: JointModel, keys: tuple[str, ...], bf16: bool) -> None:
+        self.blank: logs.Log = {f"{name}/{key}": 0 for name in sorted(model.names) for key in keys}
+        self.weights, self.bf16 = list(model.parameters()), bf16
+        self.sizes: list[int] = []  # of this update's batches so far, under --update-freq
 
     def __call__(
         self, terms: Terms, model: nn.Module, optimizer: FairseqOptimizer, ignore_grad: bool
     ) -> Term:
         alone = isinstance(model, JointModel)  # or else it is in a distributed wrapper
         precision = partial(autocast, model, self.bf16, isinstance(optimizer, AMPOptimizer))
+        if all(x.grad is None for x in self.weights):
+            self.sizes.clear()
         try:
             loss, size, log = summed(
                 _backward(terms, precision, optimizer, ignore_grad), dict(self.blank)
             )
             self.blank = dict.fromkeys(log, 0)
             # fp16 has a loss scaler, which skips such batches. bf16 has none.
-            mishap = "overflowed" if self.bf16 and not _is_finite(model) else None
+            mishap = "overflowed" if self.bf16 and not _is_finite(self.weights) else None
         except RuntimeError as error:
             # Alone, fairseq skips the batch. Among ranks it would leave the others waiting.
             if alone or "out of memory" not in str(error):
@@ -70,7 +73,9 @@ class Update:
             logger.warning(f"skipping a batch that {mishap}")
             optimizer.zero_grad()
             torch.cuda.empty_cache()
-            loss, size, log = torch.zeros(()), 0, dict(self.blank)
+            # Earlier batches' gradients are gone too, so their sizes must not count.
+            loss, size, log = torch.zeros(()), -sum(self.sizes), dict(self.blank)
+        self.sizes.append(size)
         if not alone:
             optimizer.backward(model(0))
             # fairseq sums what is on the GPU apart from the rest, so the kinds must agree too.
@@ -91,6 +96,6 @@ def _backward(
         yield term
 
 
-def _is_finite(model: nn.Module) -> bool:
-    gradients = [p.grad for p in model.parameters() if p.grad is not None]
+def _is_finite(weights: list[nn.Parameter]) -> bool:
+    gradients = [x.grad for x in weights if x.grad is not None]
     return bool(torch.nn.utils.get_total_norm(gradients).isfinite())

@@ -61,6 +61,10 @@ def check_game(cfg: DualReinforceConfig, has_pseudo_pairs: bool) -> None:
         "--policy-weight has no effect on one hypothesis: raise --dual-k",
     )
     if cfg.stop_reward is not None:
+        require(
+            cfg.real_share < 1 or (cfg.landing_updates and cfg.final_real_share < 1),
+            "--stop-reward has no effect at a --real-share of 1, which never plays",
+        )
         require(cfg.stop_reward < 0, "rewards are log-probabilities: give a --stop-reward below 0")
         require(
             not alone and cfg.policy_weight != 0,

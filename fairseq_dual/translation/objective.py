@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.models.scoring import score
 from fairseq_dual.translation.diagnostics import repetition_rates
 
@@ -58,10 +58,10 @@ class Estimator(Protocol):
     def rewards(self, trips: RoundTrips, r1: Tensor, r2: Tensor) -> Rewards:
         """From the log-probabilities [N × K] of whole sentences."""
 
-    def policy_loss(self, f: Translator, trips: RoundTrips, rewards: Rewards) -> Tensor: ...
+    def policy_loss(self, f: EncoderDecoder, trips: RoundTrips, rewards: Rewards) -> Tensor: ...
 
     def reconstruction_loss(
-        self, g: Translator, trips: RoundTrips, rewards: Rewards | None
+        self, g: EncoderDecoder, trips: RoundTrips, rewards: Rewards | None
     ) -> tuple[Tensor, Tensor]:
         """With the log P(s | t; g) that it is made of. Without step 4, there are no rewards."""
 
@@ -75,13 +75,13 @@ class Reinforce:
     def rewards(self, trips: RoundTrips, r1: Tensor, r2: Tensor) -> Rewards:
         return Rewards.mixed(r1.view(-1, trips.k), r2.view(-1, trips.k), self.alpha)
 
-    def policy_loss(self, f: Translator, trips: RoundTrips, rewards: Rewards) -> Tensor:
+    def policy_loss(self, f: EncoderDecoder, trips: RoundTrips, rewards: Rewards) -> Tensor:
         """Step 4: f ascends (1/K) Σ r ∇log P(t | s; f)"""
         log_probs = score(f, trips.s, trips.t).log_probs.view(-1, trips.k)
         return -(rewards.reward * log_probs).mean(dim=1).sum()
 
     def reconstruction_loss(
-        self, g: Translator, trips: RoundTrips, rewards: Rewards | None
+        self, g: EncoderDecoder, trips: RoundTrips, rewards: Rewards | None
     ) -> tuple[Tensor, Tensor]:
         """Step 5: g ascends (1/K) Σ (1−α) ∇log P(s | t; g)"""
         log_probs = score(g, trips.u, trips.s.repeat(trips.k)).log_probs.view(-1, trips.k)
@@ -100,14 +100,14 @@ class Imitation:
         r1, r2 = r1 / trips.t.lengths, r2.view(-1, trips.k) / trips.s.lengths[:, None]
         return Rewards.mixed(r1.view(-1, trips.k), r2, self.alpha)
 
-    def policy_loss(self, f: Translator, trips: RoundTrips, rewards: Rewards) -> Tensor:
+    def policy_loss(self, f: EncoderDecoder, trips: RoundTrips, rewards: Rewards) -> Tensor:
         """Step 4: f ascends exp(r2) ∇log P(t* | s; f). A raw reward would push t* down."""
         best = self._best(trips, rewards)
         log_probs = score(f, trips.s, trips.t.select(best)).smoothed(self.label_smoothing)
         return -(rewards.r2.flatten()[best].exp() * log_probs).sum()
 
     def reconstruction_loss(
-        self, g: Translator, trips: RoundTrips, rewards: Rewards | None
+        self, g: EncoderDecoder, trips: RoundTrips, rewards: Rewards | None
     ) -> tuple[Tensor, Tensor]:
         """Step 5: g ascends ∇log P(s | t*; g). With no rewards, it is online back-translation."""
         u = (

@@ -4,7 +4,7 @@ from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEn
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Batch, Sentences
-from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.models.scoring import score
 from fairseq_dual.training.logs import Log
 from fairseq_dual.training.update import Term
@@ -13,10 +13,10 @@ from fairseq_dual.training.update import Term
 class PackedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
     """The same loss and gradients as fairseq's."""
 
-    def forward(self, model: Translator, sample: Batch, reduce: bool = True) -> Term:
+    def forward(self, model: EncoderDecoder, sample: Batch, reduce: bool = True) -> Term:
         return self.supervised(model, Sentences.sources_of(sample), Sentences.targets_of(sample))
 
-    def supervised(self, model: Translator, source: Sentences, target: Sentences) -> Term:
+    def supervised(self, model: EncoderDecoder, source: Sentences, target: Sentences) -> Term:
         scores = score(model, source, target)
         return self.term(-scores.smoothed(self.eps).sum(), -scores.log_probs.sum(), target)
 

@@ -159,9 +159,14 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
                 reward = self.game.monitor.reward
                 self.progress.stop(f"the mean reward, {reward:.3f}, is at --stop-reward")
 
+    def begin_valid_epoch(self, epoch: int, model: Translators) -> None:
+        self.subsets_validated = 0
+
     def post_validate(self, model: Translators, stats: dict[str, float], *unused: object) -> None:
-        if self.game and "bleu" in stats:
+        # As in fairseq, the first of --valid-subset decides.
+        if self.game and "bleu" in stats and not self.subsets_validated:
             self.game.monitor.see_bleu(stats["bleu"])
+        self.subsets_validated += 1
 
 
 def _reversed(batch: Batch) -> Batch:

@@ -7,10 +7,11 @@ from pathlib import Path
 from fairseq import distributed_utils
 
 from fairseq_dual.data.folder import DataFolder, Pairs
-from fairseq_dual.data.streams import Stream, as_pair_dataset
+from fairseq_dual.data.streams import Stream
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.text.segmenter import dictionary_path
+from fairseq_dual.training.config import longest_in_batch
 from fairseq_dual.translation.annealing import AnnealedPairs
 from fairseq_dual.translation.config import DualTranslationConfig, annealing_of
 
@@ -22,7 +23,7 @@ def pair_streams(
 ) -> dict[str, Stream]:
     """Real and pseudo pairs, by direction."""
     annealing, pseudo = annealing_of(cfg), _pseudo_pairs(cfg, data, directions)
-    limit = min(max_length, cfg.max_tokens or max_length)
+    limit = longest_in_batch(cfg, max_length)
     streams: dict[str, Stream] = {}
     for d in directions:
         real = data.pairs(cfg.train_subset, d)
@@ -40,15 +41,15 @@ def game_stream(
     if (sentences := data.monolingual(lang)) is None:
         logger.info(f"no monolingual {lang}: playing on the real pairs' side")
         sentences = data.pairs(cfg.train_subset, direction)[0]
-    limit = min(max_length, cfg.max_tokens // k if cfg.max_tokens else max_length)
-    dataset = as_pair_dataset(sentences, None, (data.dictionaries[lang],) * 2)
-    return Stream(f"{lang} sentences", dataset, limit, weight=k)
+    limit = longest_in_batch(cfg, max_length, k)
+    return Stream.of_text(lang, sentences, data.dictionaries[lang], limit, weight=k)
 
 
 def warn_if_unfinished(cfg: DualTranslationConfig, batches: int) -> None:
     """Say so if the run will end, at `batches` an epoch, before the pseudo pairs do."""
-    annealing = annealing_of(cfg)
-    epochs = cfg.max_epoch or math.inf
+    annealing, epochs = annealing_of(cfg), cfg.max_epoch or math.inf
+    if epochs < 0:  # the run has finished already
+        return
     if cfg.max_update:
         ranks = distributed_utils.get_data_parallel_world_size()
         updates = math.ceil(batches / ranks / cfg.update_freq[-1])

@@ -17,6 +17,7 @@ from fairseq_dual.translation.task import DualTranslationTask
 
 # Plain gradient descent, so that a gradient of the wrong size shows in the weights.
 EXACT = "--optimizer sgd --lr 0.1 --clip-norm 0 --dropout 0 --log-interval 1"
+SPLITS = ("train", "train1")  # the real pairs, and those that teach copying
 
 
 def rank(data, folder, flags, number, out_of_memory=()):
@@ -92,7 +93,7 @@ def test_an_epoch_goes_on_where_it_was_on_any_number_of_ranks(data, tmp_path, be
     _, first = on_ranks(before, data, tmp_path, f"{flags} --max-update {4 // before}")
     _, rest = on_ranks(after, data, tmp_path, f"{flags} --max-epoch 1")
     assert len(first) == 4
-    pairs = len(data_utils.load_indexed_dataset(f"{data}/train.aa-bb.aa", combine=True))
+    pairs = sum(len(data_utils.load_indexed_dataset(f"{data}/{x}.aa-bb.aa")) for x in SPLITS)
     assert sorted(index for batch in first + rest for index in batch) == list(range(pairs))
 
 

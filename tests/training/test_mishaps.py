@@ -72,6 +72,17 @@ def test_an_overflow_is_skipped(data, game, tmp_path, monkeypatch, precision):
     assert all(x.isfinite().all() for x in weights(tmp_path / "checkpoint_last.pt").values())
 
 
+def test_a_skipped_batch_takes_the_updates_earlier_ones_with_it(data, tmp_path, monkeypatch):
+    flags = f"{TRANSFORMER} {SUPERVISED} {BRIEF} --bf16-autocast --update-freq 3 --max-update 1"
+    norms = []
+    for name, calls in {"both": [0, 2], "second": [2]}.items():
+        with monkeypatch.context() as patch:
+            fail_at(patch, calls, lambda loss: loss * math.inf)
+            (update,) = logged(train(data, tmp_path / name, f"{flags} --dropout 0"), "train_inner")
+        norms.append(update["gnorm"])
+    assert norms[0] == norms[1] > 0
+
+
 def test_a_run_that_only_overflows_stops(data, tmp_path, monkeypatch):
     fail_at(monkeypatch, range(999), lambda loss: loss * math.inf)
     with pytest.raises(UserError, match="in a row .* lower --max-tokens or --lr"):

@@ -99,11 +99,11 @@ def die_in(target, command):
     ("target", "command"),
     [
         (
-            "corpus.prepare._binarize",
+            "corpus.draft.write_manifest",
             "prepare -s aa -t bb --train {run}/train --valid {run}/valid",
         ),
-        ("inference.export._tune_reranker", "export {data} --path {baseline}"),
-        ("inference.backtranslation.write_manifest", "backtranslate {data} --path {baseline}"),
+        ("translation.export._tune", "export {data} --path {baseline}"),
+        ("translation.backtranslation.write_manifest", "backtranslate {data} --path {baseline}"),
     ],
 )
 def test_a_killed_command_leaves_no_output(run, data, baseline, tmp_path, target, command):

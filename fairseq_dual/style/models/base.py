@@ -12,7 +12,7 @@ from torch import Tensor
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.joint import JointModel, Translator, Weights, fingerprint
+from fairseq_dual.models.joint import JointModel, EncoderDecoder, Weights, fingerprint
 from fairseq_dual.models.scoring import score
 from fairseq_dual.search.choice import Search
 from fairseq_dual.style.names import parse_styles
@@ -22,7 +22,7 @@ from fairseq_dual.text.vocabulary import UNK
 class StyleModel(JointModel):
     """A style is a symbol before the source, so any search can run the generator."""
 
-    generator: Translator
+    generator: EncoderDecoder
     discriminator: torch.nn.Module
     names = "generator", "discriminator"
 
@@ -43,7 +43,7 @@ class StyleModel(JointModel):
         )
         return cls(options, task.target_dictionary)
 
-    def of(self, direction: Direction) -> Translator:
+    def of(self, direction: Direction) -> EncoderDecoder:
         return self.generator
 
     def prompt(self, text: Sentences, source: Tensor, target: Tensor) -> Sentences:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
-from fairseq_dual.models.joint import Translator
+from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.style.models.stepwise import SteppedLinear, SteppedLookup, autocasted, for_steps
 from fairseq_dual.text.vocabulary import EOS, PAD
 
@@ -86,7 +86,7 @@ class _Attention:
     Unlike the search's cache, it is never written in place, so that gradients can pass.
     """
 
-    def __init__(self, model: Translator, source: Sentences, steps: int) -> None:
+    def __init__(self, model: EncoderDecoder, source: Sentences, steps: int) -> None:
         self.past: dict[int, list[Tensor]] = {}
         self.projections, self.memory = [], []
         memory = transformer.source_memory(model, source)
@@ -112,7 +112,7 @@ class _Attention:
 
 
 def decode_softly(
-    model: Translator, source: Sentences, steps: int, k: int, weigh: Weigh
+    model: EncoderDecoder, source: Sentences, steps: int, k: int, weigh: Weigh
 ) -> SoftSentences:
     """Run a Transformer on its own mixtures, until all sentences have ended or for `steps`."""
     attention = _Attention(model, source, steps)
