@@ -4,7 +4,9 @@ import commands
 import fairseq  # noqa: F401  (first, so that importing the package registers the plugin)
 import languages
 import pytest
+import recorded
 import scripted
+import torch
 from commands import PLUGIN, SUPERVISED, TASK, TRANSFORMER, dual, generated, schedule, train
 
 
@@ -75,3 +77,17 @@ def plain_translations(data, baseline):
 def cyrillic(tmp_path_factory):
     """A folder for `scripted.model`."""
     return scripted.prepare(tmp_path_factory.mktemp("cyrillic"))
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request, monkeypatch):
+    """Where graphs are replayed. On a CPU, a recording stands in for each."""
+    if request.param == "cpu":
+        monkeypatch.setattr("fairseq_dual.models.graphs.can_capture", lambda x: True)
+        monkeypatch.setattr("fairseq_dual.models.graphs.Pool._record", recorded.record)
+    return request.param
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")

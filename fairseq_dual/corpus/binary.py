@@ -16,6 +16,9 @@ _VERSION = 1
 _HEADER = struct.Struct("<QBQ")  # the version, the type's code, and the number of sentences
 _TYPE_CODES = {"uint16": 8, "uint32": 9}
 
+# The split of the pairs that teach copying. As train1, it would stop fairseq's own task.
+COPYING = "copying"
+
 
 def dataset_prefix(folder: Path, split: str, source: str, target: str | None, lang: str) -> Path:
     """Where `fairseq-preprocess` puts one side; monolingual text has no target."""

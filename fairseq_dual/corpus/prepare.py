@@ -7,6 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from fairseq_dual.corpus import copying
+from fairseq_dual.corpus.binary import COPYING
 from fairseq_dual.corpus.cleaning import fingerprint
 from fairseq_dual.corpus.draft import OPENING, Corpus, Draft, drafting
 from fairseq_dual.corpus.part import Part
@@ -14,8 +15,6 @@ from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Langs, Row, prefix_of_leg, read_monolingual, read_pairs
 from fairseq_dual.direction import Loop
 from fairseq_dual.text.lines import write_lines
-
-_SHARDS = {"mono": "train", "copying": "train1"}  # the splits that parts are stored as
 
 
 def prepare(corpus: Corpus, out: Path) -> Report:
@@ -25,13 +24,13 @@ def prepare(corpus: Corpus, out: Path) -> Report:
         for pairs in [part for part in training if corpus.copying and part.split == "train"]:
             # In a worker, which has jieba's dictionary loaded.
             if made := draft.pool.submit(_copying_rows, pairs).result():
-                draft.read(pairs.name.replace("train", "copying"), pairs.langs, made, None)
+                draft.read(pairs.name.replace("train", COPYING), pairs.langs, made, None)
         for lang in corpus.langs:
             splits = defaultdict(list)
             for part in (part for part in draft.parts if lang in part.langs):
-                shard = _SHARDS.get(part.split, part.split)
-                prefix = part.binarize(draft.pool, draft.folder, shard, lang)
-                splits[shard.removesuffix("1")].append(prefix)
+                split = part.split.replace("mono", "train")
+                prefix = part.binarize(draft.pool, draft.folder, split, lang)
+                splits[split.replace(COPYING, "train")].append(prefix)
             draft.write_language_model_data(f"lm.{lang}", lang, splits)
     return draft.report
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
 
-from fairseq_dual.corpus.binary import dataset_prefix
+from fairseq_dual.corpus.binary import COPYING, dataset_prefix
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.languages import resolve
@@ -82,18 +82,22 @@ class DataFolder:
         return sorted(self.path.glob(f"train*.{lang}-None.{lang}*"))
 
     def side(self, split: str, source: str, target: str | None, lang: str) -> FairseqDataset | None:
-        prefix = str(dataset_prefix(self.path, split, source, target, lang))
-        # As in fairseq, train1, train2 and so on continue train.
-        shards: list[FairseqDataset] = []
-        while (self.combine or not shards) and (shard := self._load(prefix, lang)) is not None:
-            shards.append(shard)
-            prefix = str(dataset_prefix(self.path, f"{split}{len(shards)}", source, target, lang))
-        return ConcatDataset(shards) if len(shards) > 1 else next(iter(shards), None)
-
-    def _load(self, prefix: str, lang: str) -> FairseqDataset | None:
         # The same files. A cached dataset can be read only after a prefetch.
         kind = "lazy" if self.dataset_impl == "cached" else self.dataset_impl
-        return data_utils.load_indexed_dataset(prefix, self.dictionaries[lang], kind)
+
+        def load(name: str) -> FairseqDataset | None:
+            prefix = str(dataset_prefix(self.path, name, source, target, lang))
+            return data_utils.load_indexed_dataset(prefix, self.dictionaries[lang], kind)
+
+        # As in fairseq, train1, train2 and so on continue train.
+        shards: list[FairseqDataset] = []
+        while (self.combine or not shards) and (
+            shard := load(f"{split}{len(shards) or ''}")
+        ) is not None:
+            shards.append(shard)
+        if shards and split == "train" and (copying := load(COPYING)):
+            shards.append(copying)
+        return ConcatDataset(shards) if len(shards) > 1 else next(iter(shards), None)
 
     def require_same(self, lang: str, other: Path, owner: object) -> None:
         """Stop unless the dictionary file `other`, which `owner` was made with, is ours."""

@@ -84,7 +84,7 @@ class Sentences:
     def shifted(self) -> Tensor:
         """What a decoder reads while it predicts `tokens`."""
         shifted = self.tokens.roll(1, dims=1)
-        shifted[:, 0] = EOS
+        shifted[:, 0].fill_(EOS)
         return shifted.masked_fill(~self.mask, PAD)
 
     @cached_property
@@ -126,7 +126,7 @@ class Sentences:
         """So many rows, evenly spread, as batches are sorted by length."""
         if keep >= len(self):
             return self
-        return self.select(torch.arange(keep) * len(self) // keep)
+        return self.select(torch.arange(keep, device=self.tokens.device) * len(self) // keep)
 
     def one_per_group(self, size: int) -> "Sentences":
         """A row of each `size` in a row: the first of the first, the second of the next…"""

@@ -39,9 +39,18 @@ def map_batches(
     # A CPU is fastest while the beams stay in its cache; a GPU wants all it can get.
     budget = 12_000 if device.type == "cpu" else 32_000
     tokens = max(budget // max(beam, 4), lengths.max(initial=0))
+    batches = list(data_utils.batch_by_size(order, None, lengths[order], max_tokens=tokens))[::-1]
     results: dict[int, Result] = {}
-    for batch in data_utils.batch_by_size(order, None, lengths[order], max_tokens=tokens):
+    while batches:
+        batch = batches.pop()
         rows = ([torch.as_tensor(side[index]) for index in batch] for side in sides)
-        found = work(*(Sentences.from_list(side).to(device) for side in rows))
-        results.update(zip(batch.tolist(), found, strict=True))
+        try:
+            found = work(*(Sentences.from_list(side).to(device) for side in rows))
+        except torch.OutOfMemoryError:
+            require(
+                len(batch) > 1, "one sentence does not fit in the GPU: lower --beam, or give --cpu"
+            )
+            batches += np.array_split(batch, 2)
+        else:
+            results.update(zip(batch.tolist(), found, strict=True))
     return [results[index] for index in range(len(lengths))]

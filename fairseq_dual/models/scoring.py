@@ -12,6 +12,7 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import transformer
 from fairseq_dual.models.elmo import TwoWayDecoder
 from fairseq_dual.models.output_layer import chosen_log_probs
+from fairseq_dual.models.passes import run_pass
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,8 @@ def score(
     """
     decoder = model.decoder
     if bos is None and transformer.is_plain_transformer(model):
-        encoded = None if source is None else transformer.encode(model.encoder, source)
-        states = transformer.decode(decoder, target, source, encoded)
-        return score_states(states, decoder.output_projection.weight, None, target)
+        log_probs, uniform = run_pass(_score_transformer, model, source, target)
+        return Scores(log_probs, uniform, len(decoder.output_projection.weight))
 
     if isinstance(decoder, TwoWayDecoder):
         alone = Sentences(target.tokens, target.count)  # read backward, no prefix is shared
@@ -74,8 +74,18 @@ def score_states(states: Tensor, weight: Tensor, bias: Tensor | None, target: Se
     packing, group = target.prefix_packing, target.group
     siblings = target.tokens.unflatten(0, (-1, group)).mT.repeat_interleave(group, dim=0)
     chosen, means = chosen_log_probs(states, weight, bias, packing.pack(siblings))
-    own = torch.arange(len(target), device=states.device)[:, None] % group
-    return _sum_tokens(chosen[packing.rows, own], packing.unpack(means), target, len(weight))
+    own = torch.arange(len(target), device=states.device)[:, None, None] % group
+    chosen = packing.unpack(chosen).take_along_dim(own, dim=2).squeeze(2)
+    return _sum_tokens(chosen, packing.unpack(means), target, len(weight))
+
+
+def _score_transformer(
+    model: BaseFairseqModel, source: Sentences | None, target: Sentences
+) -> Tensor:
+    encoded = None if source is None else transformer.encode(model.encoder, source)
+    states = transformer.decode(model.decoder, target, source, encoded)
+    scores = score_states(states, model.decoder.output_projection.weight, None, target)
+    return torch.stack([scores.log_probs, scores.uniform])
 
 
 def _sum_tokens(chosen: Tensor, means: Tensor, target: Sentences, vocabulary: int) -> Scores:

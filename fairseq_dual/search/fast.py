@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
+from fairseq_dual.models import graphs
 from fairseq_dual.models.joint import EncoderDecoder, evaluating
 from fairseq_dual.models.transformer import source_memory
 from fairseq_dual.search.beams import Beams
-from fairseq_dual.search.graphs import GraphedSteps, bucket
+from fairseq_dual.search.graphs import GraphedSteps
 from fairseq_dual.search.step import step
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS, PAD
@@ -21,7 +22,7 @@ class FastSearch:
     def __init__(self, model: EncoderDecoder, options: SearchOptions) -> None:
         self.model, self.options = model, options
         self.step = partial(step, model.decoder, options)
-        self.graphs: tuple[Hashable, GraphedSteps] | None = None
+        self.graphed: tuple[Hashable, GraphedSteps] | None = None
 
     def __call__(self, source: Sentences, lengths: Tensor | None = None) -> Hypotheses:
         """`lengths` [B] are what the length limits follow; by default each source's own."""
@@ -32,11 +33,11 @@ class FastSearch:
     @torch.inference_mode()
     def _run(self, beams: Beams) -> list[tuple[Tensor, ...]]:
         """Step until all sentences are done, setting each aside as soon as it is."""
-        advance = self.stepper(beams)
+        advance = self._stepper(beams)
         finished, time = [], 0
         while len(beams):
             if time == beams.room:
-                beams = beams.with_room(2 * time or bucket(beams.source.size(2) * 3 // 2))
+                beams = beams.with_room(2 * time or graphs.bucket(beams.source.size(2) * 3 // 2))
             time = advance(beams, time)
             if len(done := beams.done.nonzero()[:, 0]):
                 results = beams.found_tokens, beams.found_token_scores, beams.found_scores
@@ -44,18 +45,14 @@ class FastSearch:
                 beams = beams.without_done(time)
         return finished
 
-    def stepper(self, beams: Beams) -> Callable[[Beams, int], int]:
-        if not (beams.source.is_cuda and self.options.cuda_graphs):
+    def _stepper(self, beams: Beams) -> Callable[[Beams, int], int]:
+        if not (self.options.cuda_graphs and graphs.can_capture(beams.source)):
             return self._step_eagerly
-        return self.graphed_steps(beams, GraphedSteps)
-
-    def graphed_steps(self, beams: Beams, kind: type[GraphedSteps]) -> GraphedSteps:
-        # Graphs read the weights where they lie: they follow updates, but not moves or casts.
-        tensors = [*self.model.decoder.parameters(), *self.model.decoder.buffers()]
-        key = (beams.source.dtype, *((x.data_ptr(), x.dtype) for x in tensors))
-        if self.graphs is None or self.graphs[0] != key:
-            self.graphs = key, kind(self.step)
-        return self.graphs[1]
+        decoder = self.model.decoder
+        key = beams.source.dtype, graphs.addresses([*decoder.parameters(), *decoder.buffers()])
+        if self.graphed is None or self.graphed[0] != key:
+            self.graphed = key, GraphedSteps(self.step)
+        return self.graphed[1]
 
     def _step_eagerly(self, beams: Beams, time: int) -> int:
         self.step(beams, beams.limits.new_full((1,), time), time + 1)

@@ -1,32 +1,18 @@
-"""Steps replayed as CUDA graphs: launching a step's kernels takes longer than running them."""
+"""The search's steps, replayed as CUDA graphs."""
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cache
-from typing import Any
+from functools import partial
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from fairseq_dual.models.graphs import Pool, Work, bucket, warm_up
 from fairseq_dual.search.beams import Beams
 
 Step = Callable[[Beams, Tensor, int], None]
-Replay = Callable[[], None]
 
 _STEPS_BETWEEN_CHECKS = 4  # asking whether all sentences are done makes the host wait
-
-
-def bucket(size: int) -> int:
-    """The next of 8, 12, 16, 24, 32, 48 and so on."""
-    power = max(8, 1 << (size - 1).bit_length())
-    return power * 3 // 4 if power > 8 and size <= power * 3 // 4 else power
-
-
-@cache
-def _side_stream(device: int) -> torch.cuda.Stream:
-    """Just one, as cuBLAS keeps a workspace for each stream."""
-    return torch.cuda.Stream(device)
 
 
 class GraphedSteps:
@@ -35,8 +21,8 @@ class GraphedSteps:
     def __init__(self, step: Step) -> None:
         self.step = step
         self.buffers: dict[str, Tensor] = {}
-        self.graphs: dict[Hashable, Replay] = {}
-        self.pool: Any = None
+        self.graphs: dict[Hashable, Work] = {}
+        self.pool = Pool()
 
     def __call__(self, beams: Beams, time: int) -> int:
         """Step until every sentence is done or there is no room, and return the time reached."""
@@ -45,8 +31,10 @@ class GraphedSteps:
         fixed = self._load(inputs)
         key = (fixed["source"].shape, beams.room)
         if key not in self.graphs:
-            self.graphs[key] = self.capture(lambda: self._step(fixed))
-            self._load(inputs)  # capturing took a step
+            if not self.graphs:
+                warm_up(partial(self._step, fixed))
+                self._load(inputs)
+            self.graphs[key] = self.pool.capture(partial(self._step, fixed))
         while time < beams.room:
             for _ in range(steps := min(_STEPS_BETWEEN_CHECKS, beams.room - time)):
                 self.graphs[key]()
@@ -58,31 +46,10 @@ class GraphedSteps:
                 x.copy_(fixed[name][: len(beams)])
         return time
 
-    def capture(self, step: Replay) -> Replay:
-        # Libraries set themselves up on first use, which a graph can't record.
-        stream = _side_stream(torch.cuda.current_device())
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            step()
-        torch.cuda.current_stream().wait_stream(stream)
-        graph = torch.cuda.CUDAGraph()
-        # The data loader's threads may call CUDA meanwhile.
-        with torch.cuda.graph(graph, self.pool, stream, capture_error_mode="thread_local"):
-            step()
-        self.pool = graph.pool()
-        return graph.replay
-
     def _step(self, fixed: dict[str, Tensor]) -> None:
         beams = Beams(**{name: x for name, x in fixed.items() if name != "time"})
-        # A cached cast would lie outside the graph, and never follow its weight.
-        cached = torch.is_autocast_cache_enabled()
-        torch.clear_autocast_cache()
-        torch.set_autocast_cache_enabled(False)
-        try:
-            # Steps after the last length limit change nothing, but must not pass the last position.
-            self.step(beams, fixed["time"].minimum(beams.limits.max()), beams.room)
-        finally:
-            torch.set_autocast_cache_enabled(cached)
+        # Steps after the last length limit change nothing, but must not pass the last position.
+        self.step(beams, fixed["time"].minimum(beams.limits.max()), beams.room)
         fixed["time"].add_(1)
 
     def _padded(self, beams: Beams, time: int) -> dict[str, Tensor]:
@@ -100,7 +67,7 @@ class GraphedSteps:
             shape = x.shape if name == "time" else (bucket(len(x)), *x.shape[1:])
             if name not in self.buffers or len(self.buffers[name]) < math.prod(shape):
                 self.graphs.clear()  # they point into the old buffer
-                self.pool = None
+                self.pool = Pool()
                 self.buffers[name] = x.new_empty(math.prod(shape))
             fixed[name] = self.buffers[name][: math.prod(shape)].view(shape)
             fixed[name][: len(x)] = x

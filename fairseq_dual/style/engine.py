@@ -19,9 +19,7 @@ class StyleEngine(TorchEngine):
     def _model(self) -> StyleModel:
         dictionary = next(iter(self.data.dictionaries.values()))
         checkpoint = Checkpoint(self.folder / WEIGHTS)
-        return build_frozen(checkpoint, dictionary, dictionary).to(
-            *self.placement
-        )
+        return build_frozen(checkpoint, dictionary, dictionary).to(*self.placement)
 
     def _load_translator(self, direction: Direction) -> EncoderDecoder:
         return self._model.generator

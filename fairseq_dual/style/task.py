@@ -80,7 +80,9 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
     def training_streams(self, data: StyleFolder) -> dict[str, Stream]:
         """Each batch has as many sentences of every style, so a smaller style is repeated."""
         limit, split = longest_in_batch(self.cfg, self.max_length), self.cfg.train_subset
-        return {x: Stream.of_text(x, data.text(split, x), data.dictionary, limit) for x in data.styles}
+        return {
+            x: Stream.of_text(x, data.text(split, x), data.dictionary, limit) for x in data.styles
+        }
 
     def held_out(self, data: StyleFolder, split: str) -> HeldOutText:
         return HeldOutText(data, split, {direction.source for direction in self.directions})

@@ -30,7 +30,7 @@ class TaskConfig(FairseqDataclass):
     target_lang: Optional[str] = option(None, "target language", argparse_alias="-t")
     eval_beam: int = option(4, "beam size for validation BLEU")
     bf16_autocast: bool = option(False, "compute in bfloat16, on a GPU or CPU that has it")
-    no_cuda_graphs: bool = option(False, "search without replaying CUDA graphs")
+    no_cuda_graphs: bool = option(False, "search and train without replaying CUDA graphs")
 
     # Settings of the run, which fairseq does not otherwise show a task.
     seed: int = II("common.seed")

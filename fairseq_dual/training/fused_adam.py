@@ -37,6 +37,13 @@ class FusedAdam(FairseqOptimizer):
             "weight_decay": self.cfg.weight_decay,
         }
 
+    def clip_grad_norm(self, max_norm: float, aggregate_norm_fn: object = None) -> torch.Tensor:
+        """Without apex, fairseq's own launches a kernel for each weight."""
+        norm = torch.nn.utils.get_total_norm([x.grad for x in self.params if x.grad is not None])
+        if max_norm > 0:
+            torch.nn.utils.clip_grads_with_norm_(list(self.params), max_norm, norm)
+        return norm
+
     @property
     def supports_flat_params(self) -> bool:
         return True

@@ -96,7 +96,7 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
             first = self.progress.run.checkpoint.finetune_from_model
             if start := last or (first and Checkpoint(Path(first))):
                 model.require_own(start.weights)
-            self.update = Update(model, self.logged, self.cfg.bf16_autocast)
+            self.update = Update(model, self.logged, self.cfg)
         return model
 
     def max_positions(self) -> tuple[int, int]:
@@ -146,12 +146,17 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
         ignore_grad: bool = False,
     ) -> Term:
         self.validation_search.clear()  # its graphs would hold memory all through training
-        model.train()
         model.set_num_updates(update_num)
         if ignore_grad:
             sample = dummy_batch(self.dataset(self.cfg.train_subset), model)
         terms = self.training_terms(sample, model, criterion, update_num)
-        return self.update(terms, model, optimizer, ignore_grad)
+        try:
+            return self.update(terms, model, optimizer, ignore_grad)
+        except torch.OutOfMemoryError:
+            # fairseq skips the batch and reports nothing, so it could go on like that for ever.
+            assert self.progress
+            self.progress.see_update(trained=False)
+            raise
 
     def valid_step(self, sample: Batch, model: Model, criterion: FairseqCriterion) -> Term:
         with torch.no_grad(), autocast(model.eval(), self.cfg.bf16_autocast):

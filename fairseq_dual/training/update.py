@@ -13,7 +13,9 @@ from torch import Tensor, nn
 
 from fairseq_dual.data.sentences import Batch
 from fairseq_dual.models.joint import JointModel
+from fairseq_dual.models.passes import Passes
 from fairseq_dual.training import logs
+from fairseq_dual.training.config import TaskConfig
 
 logger = logging.getLogger(__name__)
 
@@ -45,9 +47,10 @@ def summed(terms: Terms, log: logs.Log) -> Term:
 class Update:
     """Ranks sum their logs key by key, so each step's log starts as the last one's, at zero."""
 
-    def __init__(self, model: JointModel, keys: tuple[str, ...], bf16: bool) -> None:
+    def __init__(self, model: JointModel, keys: tuple[str, ...], cfg: TaskConfig) -> None:
         self.blank: logs.Log = {f"{name}/{key}": 0 for name in sorted(model.names) for key in keys}
-        self.weights, self.bf16 = list(model.parameters()), bf16
+        self.weights, self.bf16 = list(model.parameters()), cfg.bf16_autocast
+        self.passes = Passes(enabled=not cfg.no_cuda_graphs)
         self.sizes: list[int] = []  # of this update's batches so far, under --update-freq
 
     def __call__(
@@ -58,13 +61,14 @@ class Update:
         if all(x.grad is None for x in self.weights):
             self.sizes.clear()
         try:
-            loss, size, log = summed(
-                _backward(terms, precision, optimizer, ignore_grad), dict(self.blank)
-            )
+            with self.passes.replaying():
+                terms = _backward(terms, precision, optimizer, ignore_grad)
+                loss, size, log = summed(terms, dict(self.blank))
             self.blank = dict.fromkeys(log, 0)
             # fp16 has a loss scaler, which skips such batches. bf16 has none.
             mishap = "overflowed" if self.bf16 and not _is_finite(self.weights) else None
         except RuntimeError as error:
+            self.passes.clear()  # the next batch may need their memory
             # Alone, fairseq skips the batch. Among ranks it would leave the others waiting.
             if alone or "out of memory" not in str(error):
                 raise

@@ -6,18 +6,15 @@ import pytest
 import tiny
 import torch
 from fairseq.sequence_generator import SequenceGenerator
-from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.search.choice import Generator, build_search
 from fairseq_dual.search.fast import FastSearch
-from fairseq_dual.search.graphs import GraphedSteps, bucket
 from fairseq_dual.search.step import _topk
 from fairseq_dual.search.types import SearchOptions
 
 STOCK_NAMES = {"beam": "beam_size", "lenpen": "len_penalty", "unkpen": "unk_penalty"}
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def assert_same_as_stock(model, sources, **flags):
@@ -127,24 +124,11 @@ def test_samples_follow_the_models_distribution(topk):
     )
 
 
-class TracedSteps(GraphedSteps):
-    """A CUDA graph's rules on a CPU: a fixed list of operations on fixed tensors.
-
-    Tracing refuses any step that reads a tensor's value on the host.
-    """
-
-    def capture(self, step):
-        return make_fx(step)()
-
-
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("name", ["pre-norm", "learned positions"])
 def test_replayed_steps_match_eager_ones_and_follow_the_weights(name, device):
     model = tiny.translator(name).to(device)
     eager = FastSearch(model, SearchOptions(beam=3, max_len_b=30, cuda_graphs=False))
     replayed = FastSearch(model, SearchOptions(beam=3, max_len_b=30))
-    if device == "cpu":
-        replayed.stepper = lambda beams: replayed.graphed_steps(beams, TracedSteps)
 
     def check(source):
         wanted, found = eager(source.to(device)), replayed(source.to(device))
@@ -165,7 +149,3 @@ def test_blockwise_topk_is_topk(width):
     x = torch.randn(20, width, generator=torch.Generator().manual_seed(width))
     x[0, :8] += 9  # all in one block
     assert_close(_topk(x, 8), tuple(x.topk(8)))
-
-
-def test_buckets():
-    assert [bucket(n) for n in (1, 8, 9, 13, 17, 32, 33, 128)] == [8, 8, 12, 16, 24, 32, 48, 128]

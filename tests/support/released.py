@@ -27,6 +27,19 @@ CROSS_ALIGNMENT = (
     f"{_STYLES} --arch cross_alignment --criterion cross_alignment --embed-dim 8 "
     "--content-dim 12 --style-dim 4 --filters 2"
 )
+_ANNEALED = "--pseudo-data pseudo --warm-start supervised/checkpoint_last.pt --pseudo-share 0.5"
+_LOOP = f"{PAIR} --via cc --criterion dual_reinforce --dual-alpha 0 --dual-k 2 --batch-size 8"
+# Each kind of training: its data folder and its flags.
+KINDS = {
+    "supervised": ("data", f"{SUPERVISED} --label-smoothing 0.1"),
+    "annealed": ("data", f"{SUPERVISED} {_ANNEALED}"),
+    "imitation": ("data", GAME),
+    "reinforce": ("data", f"{GAME} --reward-baseline none"),
+    "online": ("data", f"{GAME} --policy-weight 0 --real-share 0.25"),
+    "loop": ("loop", _LOOP),
+    "style_transformer": ("styles", f"{STYLE_TRANSFORMER} --pretrain-updates 1 --word-dropout 0.1"),
+    "cross_alignment": ("styles", f"{CROSS_ALIGNMENT} --pretrain-updates 1"),
+}
 
 
 def unpack(name, folder, monkeypatch):

@@ -17,7 +17,7 @@ from fairseq_dual.translation.task import DualTranslationTask
 
 # Plain gradient descent, so that a gradient of the wrong size shows in the weights.
 EXACT = "--optimizer sgd --lr 0.1 --clip-norm 0 --dropout 0 --log-interval 1"
-SPLITS = ("train", "train1")  # the real pairs, and those that teach copying
+SPLITS = ("train", "copying")
 
 
 def rank(data, folder, flags, number, out_of_memory=()):

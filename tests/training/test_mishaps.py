@@ -2,13 +2,16 @@
 
 import math
 import shutil
+from functools import partial
 
 import pytest
+import tiny
 import torch
 from commands import SUPERVISED, TRANSFORMER, dual, logged, train, weights
 from torch.testing import assert_close
 
 from fairseq_dual.errors import UserError
+from fairseq_dual.inference.running import map_batches
 from fairseq_dual.translation.monitor import WINDOW, Monitor
 from fairseq_dual.translation.supervised import PackedCrossEntropy
 
@@ -87,6 +90,24 @@ def test_a_run_that_only_overflows_stops(data, tmp_path, monkeypatch):
     fail_at(monkeypatch, range(999), lambda loss: loss * math.inf)
     with pytest.raises(UserError, match="in a row .* lower --max-tokens or --lr"):
         train(data, tmp_path, f"{TRANSFORMER} {SUPERVISED} {BRIEF} --bf16-autocast --max-update 99")
+
+
+def test_a_run_that_only_runs_out_of_memory_stops(data, tmp_path, monkeypatch):
+    fail_at(monkeypatch, range(999), out_of_memory)
+    with pytest.raises(UserError, match="in a row .* lower --max-tokens or --lr"):
+        train(data, tmp_path, f"{TRANSFORMER} {SUPERVISED} {BRIEF} --max-update 99")
+
+
+def test_inference_halves_a_batch_that_does_not_fit():
+    def lengths(batch, room):
+        if len(batch) > room:
+            out_of_memory(None)
+        return batch.lengths.tolist()
+
+    rows, cpu = tiny.sentences(50), torch.device("cpu")
+    assert map_batches(partial(lengths, room=3), rows, device=cpu) == list(map(len, rows))
+    with pytest.raises(UserError, match="lower --beam"):
+        map_batches(partial(lengths, room=0), rows, device=cpu)
 
 
 def test_a_batch_that_runs_out_of_memory_leaves_no_trace(data, game, tmp_path, monkeypatch):

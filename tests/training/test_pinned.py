@@ -2,20 +2,8 @@
 
 import pytest
 import released
-from released import CROSS_ALIGNMENT, GAME, PAIR, STYLE_TRANSFORMER, SUPERVISED
+from released import KINDS
 
-ANNEALED = "--pseudo-data pseudo --warm-start supervised/checkpoint_last.pt --pseudo-share 0.5"
-LOOP = f"{PAIR} --via cc --criterion dual_reinforce --dual-alpha 0 --dual-k 2 --batch-size 8"
-RUNS = {
-    "supervised": ("data", f"{SUPERVISED} --label-smoothing 0.1"),
-    "annealed": ("data", f"{SUPERVISED} {ANNEALED}"),
-    "imitation": ("data", GAME),
-    "reinforce": ("data", f"{GAME} --reward-baseline none"),
-    "online": ("data", f"{GAME} --policy-weight 0 --real-share 0.25"),
-    "loop": ("loop", LOOP),
-    "style_transformer": ("styles", f"{STYLE_TRANSFORMER} --pretrain-updates 1 --word-dropout 0.1"),
-    "cross_alignment": ("styles", f"{CROSS_ALIGNMENT} --pretrain-updates 1"),
-}
 # The loss and the gradient's norm in each of three updates.
 PINNED = {
     "supervised": [9.286, 0.628, 9.107, 0.722, 8.816, 0.69],
@@ -29,10 +17,10 @@ PINNED = {
 }
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", KINDS)
 def test_seeded_updates(name, tmp_path, monkeypatch):
     released.unpack("format1", tmp_path, monkeypatch)
-    data, flags = RUNS[name]
+    data, flags = KINDS[name]
     logs = released.updates(data, "new", f"{flags} --max-update 3 --no-save")
     found = [log[key] for log in logs for key in ("loss", "gnorm")]
     assert found == pytest.approx(PINNED[name], abs=0.002)

@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import pytest
-import torch
 from commands import (
     LSTM,
     PLUGIN,
@@ -210,10 +209,11 @@ def test_low_precision_gives_the_loss_and_gradient_of_fp32(data, game, tmp_path,
         assert rough[key] == pytest.approx(exact[key], rel=0.1)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("precision", ["--fp16", "--amp", "--bf16-autocast"])
-def test_the_game_runs_on_a_gpu(data, game, tmp_path, monkeypatch, precision):
-    monkeypatch.setattr("commands.QUICK", "--log-format json --distributed-world-size 1")
-    output = train(data, tmp_path, f"{game} {precision} --lr 0.0005 --max-update 20")
-    assert logged(output, "train")[-1]["gnorm"] > 0
-    assert logged(output, "valid")[-1]["bleu"] > 20
+@pytest.mark.parametrize("more", ["", "--reward-baseline none --update-freq 2"])
+def test_graphs_make_the_eager_update(data, game, tmp_path, monkeypatch, device, more):
+    if device == "cuda":
+        monkeypatch.setattr("commands.QUICK", "--distributed-world-size 1")
+    flags = f"{game} --optimizer sgd --lr 0.1 --dropout 0 --max-update 4 --no-eval-bleu {more}"
+    train(data, tmp_path / "eager", f"{flags} --no-cuda-graphs")
+    train(data, tmp_path / "replayed", flags)
+    assert_close(*(weights(tmp_path / x / "checkpoint_last.pt") for x in ("eager", "replayed")))

@@ -12,7 +12,7 @@ from torch import Tensor
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.joint import JointModel, EncoderDecoder, Weights, fingerprint
+from fairseq_dual.models.joint import EncoderDecoder, JointModel, Weights, fingerprint
 from fairseq_dual.models.scoring import score
 from fairseq_dual.search.choice import Search
 from fairseq_dual.style.names import parse_styles
