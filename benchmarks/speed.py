@@ -3,9 +3,11 @@
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -68,15 +70,13 @@ class Bench:
         self.arch, rate = MODELS[name]
         self.task = f"{PLUGIN} --task dual_translation -s {args.s} -t {args.t}"
         # Only a trained model ends its sentences, and so gives real lengths.
-        self.checkpoint = self.trained(
-            name, f"{args.data} {self.task} {self.arch} {SUPERVISED} --lr {rate} --no-eval-bleu"
-        )
-        self.lms = [
-            self.trained(
-                f"lm.{lang}", f"{args.data}/lm.{lang} {PLUGIN} {LANGUAGE_MODEL} --lr 0.004"
-            )
-            for lang in (args.s, args.t)
-        ]
+        jobs = {
+            name: f"{args.data} {self.task} {self.arch} {SUPERVISED} --lr {rate} --no-eval-bleu"
+        }
+        for lang in (args.s, args.t):
+            jobs[f"lm.{lang}"] = f"{args.data}/lm.{lang} {PLUGIN} {LANGUAGE_MODEL} --lr 0.004"
+        with ThreadPoolExecutor(len(jobs) if GPU else 1) as pool:
+            self.checkpoint, *self.lms = pool.map(self.trained, jobs, jobs.values())
 
     def trained(self, name, flags):
         path, updates = self.args.work / name / "checkpoint_last.pt", self.args.warm_start_updates
@@ -86,14 +86,14 @@ class Bench:
                 f"--adam-betas (0.9,0.98) --clip-norm 1 --max-tokens {4000 if GPU else 1500} "
                 f"--lr-scheduler polynomial_decay --warmup-updates {updates // 10} "
                 f"--max-update {updates} --total-num-update {updates} --disable-validation "
-                "--save-interval 9999 --no-epoch-checkpoints --distributed-world-size 1"
+                "--save-interval 9999 --no-epoch-checkpoints --no-save-optimizer-state "
+                "--distributed-world-size 1 --num-workers 0"
             )
         return path
 
     def time_training(self, flags, batch):
-        updates = max(3, self.args.sentences // batch)
         output = run(
-            f"{sys.executable} {HERE}/timed_train.py {updates} {self.args.data} {self.arch} {flags} "
+            f"{sys.executable} {HERE}/timed_train.py {self.args.seconds} {self.args.data} {self.arch} {flags} "
             f"--batch-size {batch} --lr 0.0001 --clip-norm 1 --disable-validation --no-save "
             f"--save-dir {self.args.work}/unused --distributed-world-size 1"
         )
@@ -117,10 +117,9 @@ class Bench:
                 batch,
                 system,
                 f"{result['rate'] / 2:.1f}",  # half the sentences are the real pairs
-                f"{result['rate'] / stock['rate']:.2f}x",
+                *(f"{result[rate] / stock[rate]:.2f}x" for rate in ("rate", "warm rate")),
                 f"{result['memory']:.0f}",
                 *(f"{1000 * result['phases'][phase]:.0f}" for phase in PHASES),
-                f"{result['first']:.1f}",
             )
 
     def supervised_update(self, batch):
@@ -155,7 +154,7 @@ class Bench:
         found = [
             set(re.findall(r"^H-(\d+)\t\S+\t(.*)", output, re.MULTILINE)) for output in outputs
         ]
-        if self.name != "lstm":
+        if self.name != "lstm" and shutil.which("ct2-fairseq-converter"):
             if not converted.exists():
                 run(
                     f"ct2-fairseq-converter --model_path {stock} --data_dir {model} --output_dir {converted}"
@@ -200,11 +199,11 @@ def main():
     add("--work", type=Path, default=Path("runs/speed"), help="keeps the trained models")
     add("--models", nargs="+", choices=MODELS, default=["base" if GPU else "small", "lstm"])
     add("--batches", nargs="+", type=int, default=[32, 128])
-    add("--sentences", type=int, default=16384 if GPU else 512, help="to time, a direction")
+    add("--seconds", type=float, default=15, help="of training to time, for each figure")
     add("--warm-start-updates", type=int, default=1000)
     add("--bf16", action="store_true", help="add a row for --bf16-autocast")
     parts = ["dual", "supervised", "decoding"]
-    add("--parts", nargs="+", choices=parts, default=parts)
+    add("--parts", nargs="*", choices=parts, default=parts)
     args = parser.parse_args()
     benches = [Bench(args, name) for name in args.models]
     device = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} CPU threads"
@@ -217,8 +216,8 @@ def main():
                 method(bench, batch)
 
     if "dual" in args.parts:
-        heads = ["system", "sentences/s", "speed", "peak MB", *(f"{phase} ms" for phase in PHASES)]
-        table(Bench.dual_update, args.batches, *heads, "first update s")
+        heads = ["system", "sentences/s", "speed", "in the second half", "peak MB"]
+        table(Bench.dual_update, args.batches, *heads, *(f"{phase} ms" for phase in PHASES))
     if "supervised" in args.parts:
         table(
             Bench.supervised_update,

@@ -1,7 +1,7 @@
-"""`fairseq-train` under a clock: timed_train.py UPDATES FLAG... prints one line of JSON.
+"""`fairseq-train` under a clock: timed_train.py SECONDS FLAG... prints one line of JSON.
 
 Updates are timed from end to end, so data loading, the optimizer and warm-up all count.
-On a GPU, phases are timed on further updates, as waiting for them slows it down.
+Phases are timed on further updates, as waiting for them slows a GPU down.
 """
 
 import json
@@ -21,10 +21,10 @@ from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.translation.task import DualTranslationTask
 
 GPU = torch.cuda.is_available()
-UPDATES = int(sys.argv.pop(1))
-PHASED = range(UPDATES, 2 * UPDATES) if GPU else range(UPDATES)
+SECONDS = float(sys.argv.pop(1))
 
 ends, sentences, phases, inside = [], [], Counter(), []
+timed_updates = 0  # known once the time is up
 
 
 def now():
@@ -44,7 +44,7 @@ def clock(owner, method, phase):
     original = getattr(owner, method)
 
     def timed(*args, **kwargs):
-        if len(ends) not in PHASED:
+        if not timed_updates:
             return original(*args, **kwargs)
         inside.append(phase)
         start = now()
@@ -59,19 +59,22 @@ def clock(owner, method, phase):
 
 
 def train_step(trainer, samples, step=Trainer.train_step):
-    global started, idle
+    global started, idle, timed_updates
     if not ends:
         started, idle = now(), 0 if GPU else megabytes()
     result = step(trainer, samples)
     ends.append(now())
     batches = [samples[0]] if "id" in samples[0] else samples[0].values()
     sentences.append(sum(batch["nsentences"] for batch in batches))
-    if len(ends) > PHASED[-1]:
+    if not timed_updates and ends[-1] - started > SECONDS and len(ends) >= 4:
+        timed_updates = len(ends)
+    if timed_updates and (phased := len(ends) - timed_updates) > timed_updates // 4:
+        last, half = timed_updates - 1, timed_updates // 2
         report = {
-            "first": ends[0] - started,
-            "rate": sum(sentences[:UPDATES]) / (ends[UPDATES - 1] - started),
+            "rate": sum(sentences[: last + 1]) / (ends[last] - started),
+            "warm rate": sum(sentences[half : last + 1]) / (ends[last] - ends[half - 1]),
             "memory": megabytes() - idle,
-            "phases": {phase: seconds / UPDATES for phase, seconds in phases.items()},
+            "phases": {phase: seconds / phased for phase, seconds in phases.items()},
         }
         print("\nRESULT", json.dumps(report))
         sys.exit()
