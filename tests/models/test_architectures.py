@@ -38,6 +38,7 @@ def test_elmo_is_the_mean_of_two_language_models_that_read_opposite_ways():
     assert_close(torch.stack([tiny.plain_log_prob(model, None, s) for s in sentences]), wanted)
 
 
+@pytest.mark.slow
 def test_elmo_and_rnnsearch_train_play_and_export(data, tmp_path):
     flags = f"{ELMO} --sample-break-mode eos --lr 0.02 {schedule(80)}"
     output = train(data / "lm.aa", tmp_path / "lm", flags, LM_TASK)

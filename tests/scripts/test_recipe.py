@@ -47,6 +47,7 @@ def table(done):
     return {name: float(bleu) for name, bleu in rows}
 
 
+@pytest.mark.slow
 def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(recipe, tmp_path):
     def run(flags=""):
         return recipe("run.sh", f"--rounds 2 {flags}", "averaged=2")
@@ -72,6 +73,7 @@ def test_a_recipe_leaves_a_users_folder_alone(recipe, tmp_path):
     assert not (tmp_path / "settings").exists()
 
 
+@pytest.mark.slow
 def test_the_ablation_gives_its_controls_as_many_updates(recipe, tmp_path):
     scores = table(recipe("ablation.sh", f"--arch rnnsearch --full {tmp_path}/train"))
     assert list(scores) == list(DESCRIPTIONS)
@@ -84,6 +86,7 @@ def test_the_ablation_gives_its_controls_as_many_updates(recipe, tmp_path):
     assert updates("ceiling") == updates("baseline", "supervised") == 330
 
 
+@pytest.mark.slow
 def test_the_four_segmentations_are_compared(recipe, tmp_path):
     scores = table(recipe("segmentation.sh", preset='baseline_schedule="20 0.01 1"'))
     assert set(scores) == {"char", "word", "bpe", "word+bpe"}
@@ -92,6 +95,7 @@ def test_the_four_segmentations_are_compared(recipe, tmp_path):
     assert "pak " not in char
 
 
+@pytest.mark.slow
 def test_the_style_recipe_ends_in_a_table(tmp_path):
     recipe = RECIPES.with_name("style-transfer")
     (tmp_path / "quick.sh").write_text(

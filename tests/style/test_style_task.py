@@ -73,6 +73,7 @@ def test_three_styles_are_learnt_with_the_content_intact(folder, trained):
     ],
     ids=["style_transformer", "cross_alignment"],
 )
+@pytest.mark.slow
 def test_the_published_losses_alone_learn_the_styles(folder, tmp_path, flags, least):
     train_styles(folder, tmp_path, f"{flags} --pretrain-updates 200 {schedule(450)}", STYLES[:2])
     dual(f"export {folder} --path {tmp_path}/checkpoint_best.pt --out {tmp_path}/model")
@@ -131,6 +132,7 @@ def test_transfers_of_the_longest_sentences_stay_within_the_positions(tmp_path):
     assert logged(log, "valid")[-1]["num_updates"] == 20
 
 
+@pytest.mark.slow
 def test_on_two_ranks_an_update_moves_only_its_own_member(folder, tmp_path):
     flags = f"{TRANSFORMER} --pretrain-updates 1 --max-update 4 --save-interval-updates 1"
     flags += " --bf16-autocast"

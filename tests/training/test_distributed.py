@@ -63,6 +63,7 @@ def on_ranks(count, data, folder, flags, out_of_memory=((), ())):
 
 
 @pytest.mark.parametrize("wrapper", ["legacy_ddp", "pytorch_ddp"])
+@pytest.mark.slow
 def test_two_ranks_are_one_with_update_freq_2_though_shards_are_uneven(
     data, game, tmp_path, wrapper
 ):
@@ -88,6 +89,7 @@ def test_ranks_stay_in_step_when_one_or_all_run_out_of_memory(data, game, tmp_pa
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1), (2, 2)])
+@pytest.mark.slow
 def test_an_epoch_goes_on_where_it_was_on_any_number_of_ranks(data, tmp_path, before, after):
     flags = f"{TRANSFORMER} {SUPERVISED} --batch-size 16 --disable-validation"
     _, first = on_ranks(before, data, tmp_path, f"{flags} --max-update {4 // before}")

@@ -3,12 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from commands import dual, train, weights
 from torch.testing import assert_close
 
 import fairseq_dual
 
 
+@pytest.mark.slow
 def test_fairseq_hydra_train_plays_the_game_that_fairseq_train_does(
     run, data, baseline, game, tmp_path
 ):

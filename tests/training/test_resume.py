@@ -58,6 +58,7 @@ def whole(data, game, pseudo, run):
 
 
 @pytest.mark.parametrize("point", ["mid-epoch", "writing", "copying"])
+@pytest.mark.slow
 def test_a_killed_run_ends_with_the_weights_of_a_whole_one(data, whole, tmp_path, point):
     flags, folder = whole
     assert together(train_until, (point, data, tmp_path, flags)) == KILLED

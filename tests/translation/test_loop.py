@@ -23,6 +23,7 @@ def test_the_way_back_by_hand():
     assert [len(Loop(tuple("abcd"[:n])).directions) for n in (2, 3, 4)] == [2, 6, 8]
 
 
+@pytest.mark.slow
 def test_a_loop_of_three_teaches_every_translator(tmp_path):
     corpus, data = languages.write_loop(tmp_path, pairs=140, monolingual=1500), tmp_path / "data"
     dual(f"prepare -s aa -t bb --via cc {corpus} --segment word --out {data}")

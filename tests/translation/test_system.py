@@ -1,5 +1,6 @@
 """A task that must be learnt."""
 
+import pytest
 from commands import SUPERVISED, TASK, TRANSFORMER, fairseq, generated, schedule, train
 from sacrebleu import corpus_bleu
 
@@ -15,6 +16,7 @@ def bleu(data, checkpoint):
     return scores
 
 
+@pytest.mark.slow
 def test_dual_learning_beats_its_warm_start_and_more_supervised_training(
     data, baseline, game, tmp_path
 ):

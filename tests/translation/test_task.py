@@ -70,6 +70,8 @@ def test_options_that_our_search_lacks_still_take_effect(data, baseline, exporte
 
 
 def test_an_update_is_that_of_stock_fairseq(data, stock, tmp_path):
+    # fairseq's own task does not read the copying pairs.
+    data = shutil.copytree(data, tmp_path / "data", ignore=shutil.ignore_patterns("copying.*"))
     flags = f"{TRANSFORMER} {SUPERVISED} --dropout 0 --batch-size 200 --max-update 2 --clip-norm 0"
     flags += " --disable-validation --adam-eps 1e-12 --lr 0.001"
     flags += " --required-batch-size-multiple 1"
