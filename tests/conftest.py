@@ -9,6 +9,8 @@ import scripted
 import torch
 from commands import PLUGIN, SUPERVISED, TASK, TRANSFORMER, dual, generated, schedule, train
 
+from fairseq_dual.models import graphs
+
 
 @pytest.fixture(scope="session")
 def run(tmp_path_factory):
@@ -91,3 +93,10 @@ def device(request, monkeypatch):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def graphs_never_fail_unnoticed(request, monkeypatch):
+    monkeypatch.setattr(graphs, "_failed", False)
+    yield
+    assert not graphs._failed or "replays_wrongly" in request.node.name

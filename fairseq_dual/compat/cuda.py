@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 
 
 @contextmanager
@@ -17,3 +20,16 @@ def own_cublas_workspace() -> Iterator[None]:
         yield
     finally:
         torch._C._cuda_clearCublasWorkspaces()
+
+
+def keep_recurrent_layers_in_fp32(model: nn.Module) -> None:
+    """Up to torch 2.13, autocast to bf16 runs cuDNN's RNNs in fp16, with no loss scaler."""
+    for layer in model.modules():
+        if isinstance(layer, nn.RNNBase):
+            layer.forward = partial(_in_fp32, layer)  # type: ignore[method-assign]
+
+
+def _in_fp32(layer: nn.RNNBase, *inputs: object) -> object:
+    inputs = tree_map_only(Tensor, lambda x: x.float() if x.is_floating_point() else x, inputs)
+    with torch.autocast("cuda", enabled=False):
+        return type(layer).forward(layer, *inputs)

@@ -1,5 +1,6 @@
 """CUDA graphs: on a GPU, launching a small model's kernels takes longer than running them."""
 
+import logging
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -8,11 +9,39 @@ from torch import Tensor
 
 from fairseq_dual.compat.cuda import own_cublas_workspace
 
+logger = logging.getLogger(__name__)
+
 Work = Callable[[], None]
+
+_failed = False  # then nothing else in this process trusts a graph
+
+
+class GraphError(Exception):
+    pass
 
 
 def can_capture(x: Tensor) -> bool:
     return x.is_cuda
+
+
+def are_usable(x: Tensor) -> bool:
+    return can_capture(x) and not _failed
+
+
+@contextmanager
+def falling_back() -> Iterator[None]:
+    """If a graph fails, the code after the block does the work eagerly."""
+    global _failed
+    try:
+        yield
+    except GraphError as error:
+        _failed = True
+        logger.warning(f"going on without CUDA graphs, and so more slowly: {error}")
+
+
+def require_alike(replayed: Tensor, eager: Tensor) -> None:
+    if not torch.allclose(replayed, eager, rtol=0.02, atol=0.02, equal_nan=True):
+        raise GraphError("a replay did not give the eager result")
 
 
 def bucket(size: int, per_octave: int = 2) -> int:
@@ -26,12 +55,14 @@ def addresses(tensors: Iterable[Tensor]) -> Hashable:
     return hash(tuple((x.data_ptr(), x.dtype) for x in tensors))
 
 
-def warm_up(work: Work) -> Work:
-    """Libraries set themselves up on first use, which a graph can't record."""
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """Leaves the random state as it was. An eager rehearsal must come before the first capture,
+    as libraries set themselves up on first use, which a graph can't record.
+    """
     devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(devices), _uncached_casts():
-        work()
-    return work
+        yield
 
 
 class Pool:

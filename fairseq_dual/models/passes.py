@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 import torch
 from fairseq.models import BaseFairseqModel
@@ -16,6 +17,7 @@ from fairseq_dual.text.vocabulary import EOS, PAD
 
 # A model, its sources if it has any, and its targets, to some values [C, N] for each target.
 Compute = Callable[[BaseFairseqModel, Sentences | None, Sentences], Tensor]
+T = TypeVar("T")
 
 _MOST_GRAPHS = 600  # each holds a few megabytes of the driver's memory
 _CURRENT: ContextVar["Passes | None"] = ContextVar("passes", default=None)
@@ -27,8 +29,9 @@ def run_pass(
     """`compute`, replayed where that can be done. It must not read a tensor on the host."""
     passes = _CURRENT.get()
     is_text = type(target) is Sentences and (source is None or type(source) is Sentences)
-    if passes and is_text and graphs.can_capture(target.tokens) and not passes.awaits_backward:
-        return passes.replay(compute, model, source, target)
+    if passes and is_text and graphs.are_usable(target.tokens) and not passes.awaits_backward:
+        with graphs.falling_back():
+            return passes.replay(compute, model, source, target)
     return compute(model, source, target)
 
 
@@ -97,7 +100,7 @@ class _Network:
     def __init__(self, model: BaseFairseqModel) -> None:
         self.model, self.tensors = model, [*model.parameters(), *model.buffers()]
         self.gradients = {x: torch.zeros_like(x) for x in model.parameters() if x.requires_grad}
-        self.is_warm = {False: False, True: False}  # without and with a backward pass
+        self.is_checked = {False: False, True: False}  # without and with a backward pass
 
     @contextmanager
     def on_new_leaves(self) -> Iterator[None]:
@@ -127,14 +130,26 @@ class _Pass:
         self, pool: graphs.Pool, network: _Network, compute: Compute, inputs: Inputs, learns: bool
     ) -> None:
         self.network, self.inputs = network, inputs
-        if not network.is_warm[learns]:
-            self._run(graphs.warm_up, compute, learns)
-            network.is_warm[learns] = True
-        self.replays = self._run(pool.capture, compute, learns)
+        run = partial(self._run, compute=compute, learns=learns)
+        if network.is_checked[learns]:
+            self.replays = run(pool.capture)
+            return
+        eager = self._rehearse(lambda: run(lambda work: work()), learns)
+        self.replays = run(pool.capture)
+        graphs.require_alike(self._rehearse(lambda: [x() for x in self.replays], learns), eager)
+        network.is_checked[learns] = True
 
-    def _run(
-        self, how: Callable[[graphs.Work], graphs.Work], compute: Compute, learns: bool
-    ) -> list[graphs.Work]:
+    def _rehearse(self, work: Callable[[], object], learns: bool) -> Tensor:
+        """Its values and its gradient's norm. Nothing has learnt yet, so the gradients are free."""
+        gradients = list(self.network.gradients.values()) if learns else []
+        for x in gradients:
+            x.zero_()
+        with graphs.rehearsal():
+            work()
+        norm = nn.utils.get_total_norm(gradients).to(self.values)
+        return torch.cat([self.values.flatten(), norm[None]])
+
+    def _run(self, how: Callable[[graphs.Work], T], compute: Compute, learns: bool) -> list[T]:
         def forward() -> None:
             # Anew, as what they have cached would lie outside the graph.
             source, target = (x and replace(x) for x in self.inputs)
@@ -144,7 +159,7 @@ class _Pass:
         with self.network.on_new_leaves():
             results = [how(forward)]
         if learns:
-            self.gradient = torch.zeros_like(self.values)
+            self.gradient = torch.full_like(self.values, 1 / self.values.numel())
             with torch.autocast(self.values.device.type, enabled=False):
                 results.append(how(partial(self.values.backward, self.gradient)))
         self.values = self.values.detach()

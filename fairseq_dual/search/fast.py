@@ -1,7 +1,7 @@
 """Our search for fairseq's Transformer. In fp32 it finds what fairseq's generator finds."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 
 import torch
@@ -33,30 +33,31 @@ class FastSearch:
     @torch.inference_mode()
     def _run(self, beams: Beams) -> list[tuple[Tensor, ...]]:
         """Step until all sentences are done, setting each aside as soon as it is."""
-        advance = self._stepper(beams)
         finished, time = [], 0
         while len(beams):
             if time == beams.room:
                 beams = beams.with_room(2 * time or graphs.bucket(beams.source.size(2) * 3 // 2))
-            time = advance(beams, time)
+            time = self._advance(beams, time)
             if len(done := beams.done.nonzero()[:, 0]):
                 results = beams.found_tokens, beams.found_token_scores, beams.found_scores
                 finished.append((beams.ids[done], *(x[done, :-1] for x in results)))
                 beams = beams.without_done(time)
         return finished
 
-    def _stepper(self, beams: Beams) -> Callable[[Beams, int], int]:
-        if not (self.options.cuda_graphs and graphs.can_capture(beams.source)):
-            return self._step_eagerly
+    def _advance(self, beams: Beams, time: int) -> int:
+        """Take one step or more, and return the time reached."""
+        if self.options.cuda_graphs and graphs.are_usable(beams.source):
+            with graphs.falling_back():
+                return self._graphed(beams)(beams, time)
+        self.step(beams, beams.limits.new_full((1,), time), time + 1)
+        return time + 1
+
+    def _graphed(self, beams: Beams) -> GraphedSteps:
         decoder = self.model.decoder
         key = beams.source.dtype, graphs.addresses([*decoder.parameters(), *decoder.buffers()])
         if self.graphed is None or self.graphed[0] != key:
             self.graphed = key, GraphedSteps(self.step)
         return self.graphed[1]
-
-    def _step_eagerly(self, beams: Beams, time: int) -> int:
-        self.step(beams, beams.limits.new_full((1,), time), time + 1)
-        return time + 1
 
     def _start(self, source: Sentences, lengths: Tensor) -> Beams:
         options, decoder = self.options, self.model.decoder

@@ -7,7 +7,7 @@ from functools import partial
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairseq_dual.models.graphs import Pool, Work, bucket, warm_up
+from fairseq_dual.models.graphs import Pool, Work, bucket, rehearsal, require_alike
 from fairseq_dual.search.beams import Beams
 
 Step = Callable[[Beams, Tensor, int], None]
@@ -23,6 +23,7 @@ class GraphedSteps:
         self.buffers: dict[str, Tensor] = {}
         self.graphs: dict[Hashable, Work] = {}
         self.pool = Pool()
+        self.is_checked = False
 
     def __call__(self, beams: Beams, time: int) -> int:
         """Step until every sentence is done or there is no room, and return the time reached."""
@@ -31,10 +32,7 @@ class GraphedSteps:
         fixed = self._load(inputs)
         key = (fixed["source"].shape, beams.room)
         if key not in self.graphs:
-            if not self.graphs:
-                warm_up(partial(self._step, fixed))
-                self._load(inputs)
-            self.graphs[key] = self.pool.capture(partial(self._step, fixed))
+            self.graphs[key] = self._capture(partial(self._step, fixed), inputs)
         while time < beams.room:
             for _ in range(steps := min(_STEPS_BETWEEN_CHECKS, beams.room - time)):
                 self.graphs[key]()
@@ -45,6 +43,24 @@ class GraphedSteps:
             if not name.startswith("source"):
                 x.copy_(fixed[name][: len(beams)])
         return time
+
+    def _capture(self, step: Work, inputs: dict[str, Tensor]) -> Work:
+        if self.is_checked:
+            return self.pool.capture(step)
+        eager = self._rehearse(step, inputs)
+        replay = self.pool.capture(step)
+        require_alike(self._rehearse(replay, inputs), eager)
+        self.is_checked = True
+        return replay
+
+    def _rehearse(self, step: Work, inputs: dict[str, Tensor]) -> Tensor:
+        """The beams' scores after some steps."""
+        with rehearsal():
+            for _ in range(_STEPS_BETWEEN_CHECKS):
+                step()
+        scores = self.buffers["scores"][: inputs["scores"].numel()].clone()
+        self._load(inputs)
+        return scores
 
     def _step(self, fixed: dict[str, Tensor]) -> None:
         beams = Beams(**{name: x for name, x in fixed.items() if name != "time"})

@@ -15,6 +15,7 @@ from fairseq.tasks import FairseqTask
 from omegaconf import DictConfig
 
 from fairseq_dual.checkpoints.reading import Checkpoint
+from fairseq_dual.compat.cuda import keep_recurrent_layers_in_fp32
 from fairseq_dual.data.folder import Folder
 from fairseq_dual.data.iterator import ResumableBatches
 from fairseq_dual.data.sentences import Batch
@@ -87,6 +88,8 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
     def build_model(self, cfg: Namespace, from_checkpoint: bool = False) -> Model:
         model = self.build_networks(cfg, from_checkpoint)
         self.max_length = min(model.max_positions())
+        if self.cfg.bf16_autocast:
+            keep_recurrent_layers_in_fp32(model)
         if not from_checkpoint:
             check_run(self.cfg)
             last = checkpoint_to_resume(self.cfg)

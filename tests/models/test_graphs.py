@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models.graphs import bucket
+from fairseq_dual.models.graphs import Pool, bucket
 from fairseq_dual.models.passes import Passes
 from fairseq_dual.models.scoring import score
 from fairseq_dual.search.fast import FastSearch
@@ -86,6 +86,20 @@ def test_casts_follow_the_weights(device):
     for seed in (0, 1):
         model.load_state_dict(tiny.translator("pre-norm", seed).state_dict())
         assert_replays_alike(model, passes, work, tolerance=0.05)
+
+
+@pytest.mark.parametrize("work", ["search", "pass"])
+def test_a_graph_that_replays_wrongly_is_not_used(work, device, monkeypatch, caplog):
+    model, source = tiny.translator("pre-norm").to(device), tiny.batch(7).to(device)
+    record = Pool._record
+    monkeypatch.setattr(Pool, "_record", lambda *args: record(*args) and (lambda: None))
+    for _ in range(2):
+        if work == "search":
+            eager = FastSearch(model, SearchOptions(cuda_graphs=False))(source)
+            assert_close(FastSearch(model, SearchOptions())(source).scores, eager.scores)
+        else:
+            assert_replays_alike(model, Passes(), lambda: backward(loss_of(model, 7, 0)))
+    assert caplog.text.count("going on without CUDA graphs") == 1
 
 
 @pytest.mark.gpu
