@@ -99,4 +99,4 @@ def pytest_runtest_setup(item):
 def graphs_never_fail_unnoticed(request, monkeypatch):
     monkeypatch.setattr(graphs, "_failed", False)
     yield
-    assert not graphs._failed or "replays_wrongly" in request.node.name
+    assert not graphs._failed or "is_not_used" in request.node.name

@@ -10,14 +10,20 @@ from torch.utils._pytree import tree_map_only
 
 
 @contextmanager
-def own_cublas_workspace() -> Iterator[None]:
-    """Around a capture, so that cuBLAS takes its workspace from the graph's own memory.
+def safe_capture() -> Iterator[None]:
+    """cuBLAS takes its workspace from the graph's own memory, and a failure leaves no trace.
 
     In torch 2.13, destroying any graph frees the workspace that all graphs of its stream share.
+    A capture that fails leaves its stream current, and the random generator unusable.
     """
     torch._C._cuda_clearCublasWorkspaces()
     try:
-        yield
+        with torch.cuda.stream(torch.cuda.current_stream()):
+            yield
+    except RuntimeError:
+        generator = torch.cuda.default_generators[torch.cuda.current_device()]
+        generator.graphsafe_set_state(generator.clone_state())
+        raise
     finally:
         torch._C._cuda_clearCublasWorkspaces()
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from fairseq_dual.compat.cuda import own_cublas_workspace
+from fairseq_dual.compat.cuda import safe_capture
 
 logger = logging.getLogger(__name__)
 
@@ -73,13 +73,18 @@ class Pool:
 
     def capture(self, work: Work) -> Work:
         """Record the work without doing it, and return what replays it."""
-        with _uncached_casts():
-            return self._record(work)
+        try:
+            with _uncached_casts():
+                return self._record(work)
+        except torch.OutOfMemoryError:
+            raise
+        except RuntimeError as error:
+            raise GraphError(str(error).partition("\n")[0]) from error
 
     def _record(self, work: Work) -> Work:
         graph, pool = torch.cuda.CUDAGraph(), self.first.pool() if self.first else None
         # The data loader's threads may call CUDA meanwhile.
-        with own_cublas_workspace(), torch.cuda.graph(graph, pool, None, "thread_local"):
+        with safe_capture(), torch.cuda.graph(graph, pool, None, "thread_local"):
             work()
         self.first = self.first or graph
         return graph.replay

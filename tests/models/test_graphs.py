@@ -103,6 +103,15 @@ def test_a_graph_that_replays_wrongly_is_not_used(work, device, monkeypatch, cap
 
 
 @pytest.mark.gpu
+def test_a_graph_that_is_not_captured_is_not_used(monkeypatch, caplog):
+    model, record = tiny.translator("pre-norm").cuda(), Pool._record
+    monkeypatch.setattr(Pool, "_record", lambda x, _: record(x, torch.ones(1, device="cuda").item))
+    assert_replays_alike(model, Passes(), lambda: backward(loss_of(model, 7, 0)))
+    assert "going on without CUDA graphs" in caplog.text
+    assert torch.rand(9, device="cuda").std() > 0
+
+
+@pytest.mark.gpu
 def test_dropout_differs_between_replays_and_follows_the_seed():
     model = tiny.translator("pre-norm").cuda().train()
     with Passes().replaying():
