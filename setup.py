@@ -14,6 +14,7 @@ setup(
     package_data={"fairseq_dual.report": ["page.html"]},
     install_requires=[
         "charset-normalizer>=3",
+        "ctranslate2>=4.6",
         "filelock",
         "jieba==0.42.1",
         "jinja2",
@@ -36,7 +37,7 @@ setup(
         # a plain requirement would overwrite the one that a user already has.
         "fairseq": ["fairseq-fixed==0.12.3.1"],
         "recipe": ["polib", "tensorboard"],
-        "dev": ["ctranslate2", "import-linter", "mypy", "polib", "pytest", "ruff", "tensorboard"],
+        "dev": ["import-linter", "mypy", "polib", "pytest", "ruff", "tensorboard"],
     },
     entry_points={"console_scripts": ["fairseq-dual = fairseq_dual.cli.main:main"]},
 )

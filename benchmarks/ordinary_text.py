@@ -177,8 +177,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("prefix", help="of the test set's two files")
+    parser.add_argument("--engine")
     args = parser.parse_args()
-    model, langs = fairseq_dual.load(args.model), languages_of(args.model)
+    model, langs = fairseq_dual.load(args.model, engine=args.engine), languages_of(args.model)
     columns = {
         "→".join(direction): dict(Trial(model, args.prefix, *direction).rows())
         for direction in (langs, langs[::-1])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fairseq_dual.inference.engine import Engine
     from fairseq_dual.inference.model import Model
 
 
@@ -27,19 +28,31 @@ else:
     __path__ = _RegisteringPath(__path__)
 
 
-def load(folder: str | PathLike[str], cpu: bool = False, fp16: bool = False) -> "Model":
+def load(
+    folder: str | PathLike[str], cpu: bool = False, fp16: bool = False, engine: str | None = None
+) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
     from fairseq_dual.folders import read_manifest
+    from fairseq_dual.inference.engines import choose_engine
     from fairseq_dual.inference.model import Model, languages_of
 
     folder, langs = Path(folder), languages_of(Path(folder))
-    # Importing fairseq sets the root logger to DEBUG, unless that has a handler.
-    logging.root.addHandler(guard := logging.NullHandler())
-    try:
-        from fairseq_dual.inference.running import Placement
-        from fairseq_dual.inference.torch_engine import TorchEngine
-        from fairseq_dual.style.engine import StyleEngine
-    finally:
-        logging.root.removeHandler(guard)
-    engine = StyleEngine if "styles" in read_manifest(folder) else TorchEngine
-    return Model(folder, engine(folder, langs, Placement.of(cpu, fp16)))
+    manifest = read_manifest(folder)
+
+    def torch_engine() -> "Engine":
+        # Importing fairseq sets the root logger to DEBUG, unless that has a handler.
+        logging.root.addHandler(guard := logging.NullHandler())
+        try:
+            from fairseq_dual.inference.running import Placement
+            from fairseq_dual.inference.torch_engine import TorchEngine
+            from fairseq_dual.style.engine import StyleEngine
+        finally:
+            logging.root.removeHandler(guard)
+        kind = StyleEngine if "styles" in manifest else TorchEngine
+        return kind(folder, langs, Placement.of(cpu, fp16))
+
+    if choose_engine(engine, "ctranslate2" in manifest, cpu, fp16) == "torch":
+        return Model(folder, torch_engine())
+    from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
+
+    return Model(folder, CTranslate2Engine(folder, torch_engine))

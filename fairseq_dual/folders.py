@@ -8,10 +8,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 
 MANIFEST = "fairseq_dual.json"
 FORMAT = 2
+
+
+def translator_path(folder: Path, direction: Direction) -> Path:
+    return folder / f"{direction}.pt"
+
+
+def language_model_path(folder: Path, lang: str) -> Path:
+    return folder / f"lm.{lang}.pt"
+
+
+def converted_path(folder: Path, network: Direction | str) -> Path:
+    """A direction's translator or a language's model, in CTranslate2's format."""
+    name = str(network) if isinstance(network, Direction) else f"lm.{network}"
+    return folder / "ctranslate2" / name
 
 
 def require_free(path: Path) -> None:

@@ -11,6 +11,7 @@ from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.errors import UserError
+from fairseq_dual.folders import language_model_path
 from fairseq_dual.models.scoring import score
 
 logger = logging.getLogger(__name__)
@@ -42,8 +43,3 @@ class LanguageModel:
         if (weight.device, weight.dtype) != (device, dtype):
             self.model.to(device, dtype)
         return score(self.model, None, sentences, self.bos).log_probs
-
-
-def language_model_path(folder: Path, lang: str) -> Path:
-    """Where an exported model folder keeps it."""
-    return folder / f"lm.{lang}.pt"

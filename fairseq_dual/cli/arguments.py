@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from fairseq_dual.inference.engines import ENGINES
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -29,6 +31,9 @@ def add_search(parser: argparse.ArgumentParser, beam_help: str, lenpen: float | 
         type=float,
         default=lenpen,
         help=f"length penalty (default: {lenpen or 'what export tuned'})",
+    )
+    parser.add_argument(
+        "--engine", choices=ENGINES, help="default: ctranslate2 on a CPU, where it takes the model"
     )
     add_device(parser)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from fairseq_dual.cli.arguments import add_search, positive
 from fairseq_dual.errors import require
+from fairseq_dual.inference.engine import Decoding
+from fairseq_dual.inference.settings import BEAM
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,24 +25,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     require(args.sampling or not args.sampling_topk, "--sampling-topk needs --sampling")
     require(0 <= args.shard_id < args.num_shards, "--shard-id must be below --num-shards, from 0")
+    require(not args.sampling or args.engine != "ctranslate2", "--sampling needs --engine torch")
     from fairseq_dual.checkpoints.averaging import AveragedTranslators
-    from fairseq_dual.inference.running import Placement
-    from fairseq_dual.search.types import SearchOptions
+    from fairseq_dual.inference.unexported import engine_for
     from fairseq_dual.translation.backtranslation import backtranslate
     from fairseq_dual.translation.blocks import Shard
 
-    options = SearchOptions(
-        beam=args.beam or (1 if args.sampling else 4),
+    decoding = Decoding(
+        beam=args.beam or (1 if args.sampling else BEAM),
         lenpen=args.lenpen,
         sampling=args.sampling,
         sampling_topk=args.sampling_topk or -1,
     )
-    placement = Placement.of(args.cpu, args.fp16)
-    trained, shard = (
-        AveragedTranslators(args.data, [args.path]),
-        Shard(args.shard_id, args.num_shards),
-    )
-    outcome = backtranslate(trained, args.out, options, placement, args.seed, shard)
+    trained = AveragedTranslators(args.data, [args.path])
+    name, shard = "torch" if args.sampling else args.engine, Shard(args.shard_id, args.num_shards)
+    with engine_for(trained, name, args.cpu, args.fp16) as engine:
+        outcome = backtranslate(trained, args.out, decoding, engine, args.seed, shard)
     if outcome.blocks_left:
         print(
             f"this shard is done; {args.out} waits for {outcome.blocks_left} blocks of the others"

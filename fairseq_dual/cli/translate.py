@@ -26,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rerank", action="store_true", help="rescore with the way back and the language model")
     add("--system", default="fairseq_dual", help="the system's name in an XML submission")
     add("--description", metavar="TEXT", help="and its description (default: the method's)")
-    add_search(parser, "default: 4, or 8 with --rerank", lenpen=None)
+    add_search(parser, "default: what export tuned, or 8 with --rerank", lenpen=None)
 
 
 def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in ("beam", "lenpen", "rerank", "glossary")}
-    job = load(args.model, args.cpu, args.fp16).job(
+    job = load(args.model, args.cpu, args.fp16, args.engine).job(
         args.source_lang, args.target_lang, **options, nbest=args.nbest or 1, confidence=args.json
     )
     document = Document(args.file)

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
+from fairseq_dual.cores import CORES
 from fairseq_dual.corpus.binary import concatenate
 from fairseq_dual.corpus.cleaning import Rules
-from fairseq_dual.corpus.parallel import CORES
 from fairseq_dual.corpus.part import Part, Side
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Row

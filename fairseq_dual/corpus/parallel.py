@@ -1,6 +1,5 @@
 """Streaming work through all cores, in order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -9,12 +8,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from fairseq_dual.cores import CORES
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHUNK = 2000
-# A cluster job may own only a few of its machine's cores.
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_chunks(

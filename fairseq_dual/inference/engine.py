@@ -1,7 +1,6 @@
 """What runs a model's networks. It sees only tokens, so the steps on text serve any engine."""
 
-from dataclasses import dataclass, replace
-from statistics import fmean
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from fairseq_dual.direction import Direction
@@ -13,7 +12,7 @@ _END_PENALTY_STEPS = 7, 12  # source tokens; few steps, as each is batched apart
 
 def end_penalty_share(source: Tokens) -> float:
     """Only long sentences end early: the penalty would pad a short phrase out."""
-    return fmean(len(source) >= least for least in _END_PENALTY_STEPS)
+    return sum(len(source) >= least for least in _END_PENALTY_STEPS) / len(_END_PENALTY_STEPS)
 
 
 @dataclass(frozen=True)
@@ -22,12 +21,12 @@ class Decoding:
 
     beam: int
     lenpen: float
-    max_len_a: float
-    end_penalty: float
-    repeat_penalty: float
-
-    def for_source(self, tokens: Tokens) -> "Decoding":
-        return replace(self, end_penalty=end_penalty_share(tokens) * self.end_penalty)
+    max_len_a: float = 2.0
+    end_penalty: float = 0.0  # of which each source gets its `end_penalty_share`
+    repeat_penalty: float = 0.0
+    max_len_b: int = 10
+    sampling: bool = False  # only torch samples, as only its seed gives the same draws again
+    sampling_topk: int = -1
 
 
 class Hypothesis(NamedTuple):
@@ -36,6 +35,8 @@ class Hypothesis(NamedTuple):
 
 
 class Engine(Protocol):
+    name: str
+
     def search(
         self, direction: Direction, sources: list[Tokens], decoding: Decoding
     ) -> list[list[Hypothesis]]:

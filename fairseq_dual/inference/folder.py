@@ -18,9 +18,12 @@ def describe_model(
     folder: Path, data: DataFolder, settings: dict[Direction, Settings], **entries: object
 ) -> None:
     """Everything but the weights: dictionaries, segmenters and the manifest."""
-    directions = {str(direction): asdict(own) for direction, own in settings.items()}
     texts = copy_segmenters(data.path, folder, data.dictionaries)
-    write_manifest(folder, **texts, **entries, directions=directions)
+    write_manifest(folder, **texts, **entries, directions=records_of(settings))
+
+
+def records_of(settings: dict[Direction, Settings]) -> dict[str, object]:
+    return {str(direction): asdict(own) for direction, own in settings.items()}
 
 
 def longest_sentence(texts: Iterable[FairseqDataset]) -> int:

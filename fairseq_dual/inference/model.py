@@ -10,13 +10,13 @@ from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
 from fairseq_dual.inference.engine import Engine
 from fairseq_dual.inference.reranking import NBEST
-from fairseq_dual.inference.settings import Settings
+from fairseq_dual.inference.settings import BEAM, Settings
 from fairseq_dual.inference.steps.copying import markers_for
 from fairseq_dual.inference.steps.foreign import ForeignLines
 from fairseq_dual.inference.steps.glossary import Glossary, read_glossary
 from fairseq_dual.inference.steps.lexicon import Lexicon
 from fairseq_dual.inference.steps.reading import Reader
-from fairseq_dual.inference.translator import BEAM, Request, Translation, Translator
+from fairseq_dual.inference.translator import Request, Translation, Translator
 from fairseq_dual.text.documents import Document
 from fairseq_dual.text.languages import resolve, writing_of
 from fairseq_dual.text.lines import MAX_LINE
@@ -86,13 +86,15 @@ class Model:
             not (rerank and "styles" in self._manifest), "--rerank is for translators, not styles"
         )
         translator = self.translator(source, target, glossary)
-        beam = beam or max(NBEST if rerank else BEAM, nbest)
+        usual = translator.settings.beam if lenpen is None else BEAM
+        beam = beam or max(NBEST if rerank else usual, nbest)
         decoding = translator.settings.decoding(beam, lenpen)
         return Job(translator, Request(decoding, rerank, nbest, confidence))
 
     def translator(self, source: str, target: str, glossary: Terms | None = None) -> Translator:
         direction = Direction(*(resolve(code, self._lexicons) for code in (source, target)))
-        records = self._manifest["directions"]
+        # Those under "directions" are torch's.
+        records = self._manifest.get(self._engine.name, self._manifest["directions"])
         require(
             str(direction) in records,
             f"{self.folder} translates {' and '.join(records)}, not {direction}",

@@ -7,11 +7,14 @@ from fairseq_dual.inference.confidence import ConfidenceWeights
 from fairseq_dual.inference.engine import Decoding
 from fairseq_dual.inference.reranking import RerankWeights
 
+BEAM = 4
+
 
 @dataclass(frozen=True)
 class Settings:
     longest_source: int  # tokens
     max_len_a: float
+    beam: int = BEAM
     end_penalty: float = 0.0
     repeat_penalty: float = 0.5
     rerank: RerankWeights = RerankWeights()
@@ -30,4 +33,4 @@ class Settings:
         """A length penalty of the user's own stands in for all that was tuned."""
         if lenpen is None:
             return Decoding(beam, 1.0, self.max_len_a, self.end_penalty, self.repeat_penalty)
-        return Decoding(beam, lenpen, self.max_len_a, 0.0, 0.0)
+        return Decoding(beam, lenpen, self.max_len_a)

@@ -1,17 +1,19 @@
 """The engine that runs a model folder's checkpoints in torch, with our search."""
 
 import math
-from dataclasses import asdict
+from collections import defaultdict
+from dataclasses import asdict, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
 from fairseq_dual.checkpoints.building import build_frozen
-from fairseq_dual.checkpoints.language_model import LanguageModel, language_model_path
+from fairseq_dual.checkpoints.language_model import LanguageModel
 from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
-from fairseq_dual.inference.engine import Decoding, Hypothesis, Tokens
+from fairseq_dual.folders import language_model_path, translator_path
+from fairseq_dual.inference.engine import Decoding, Hypothesis, Tokens, end_penalty_share
 from fairseq_dual.inference.running import Placement, map_batches
 from fairseq_dual.models.joint import EncoderDecoder, evaluating
 from fairseq_dual.models.scoring import score
@@ -21,11 +23,9 @@ from fairseq_dual.search.types import SearchOptions
 _PROMPT = 2  # the most tokens that a prompt adds
 
 
-def translator_path(folder: Path, direction: Direction) -> Path:
-    return folder / f"{direction}.pt"
-
-
 class TorchEngine:
+    name = "torch"
+
     def __init__(self, folder: Path, langs: tuple[str, ...], placement: Placement) -> None:
         self.folder, self.placement = folder, placement
         self.data = DataFolder(folder, langs)
@@ -35,6 +35,19 @@ class TorchEngine:
         self._search = lru_cache(maxsize=6)(self._build_search)
 
     def search(
+        self, direction: Direction, sources: list[Tokens], decoding: Decoding
+    ) -> list[list[Hypothesis]]:
+        groups: dict[float, list[int]] = defaultdict(list)
+        for n, tokens in enumerate(sources):
+            groups[decoding.end_penalty * end_penalty_share(tokens)].append(n)
+        found: dict[int, list[Hypothesis]] = {}
+        for penalty, rows in groups.items():
+            own = replace(decoding, end_penalty=penalty)
+            lists = self._search_alike(direction, [sources[n] for n in rows], own)
+            found.update(zip(rows, lists, strict=True))
+        return [found[n] for n in range(len(sources))]
+
+    def _search_alike(
         self, direction: Direction, sources: list[Tokens], decoding: Decoding
     ) -> list[list[Hypothesis]]:
         def work(batch: Sentences) -> list[list[Hypothesis]]:

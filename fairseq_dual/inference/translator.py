@@ -1,7 +1,6 @@
 """One direction of a model: lines in, through the steps and the engine, and translations out."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +14,6 @@ from fairseq_dual.inference.settings import Settings
 from fairseq_dual.inference.steps.copying import Attempt, Markers
 from fairseq_dual.inference.steps.reading import Line, Reader, Sentence, join
 
-BEAM = 4
 _HYPOTHESES = 32_000  # held at once
 
 
@@ -109,14 +107,11 @@ class Translator:
         return lists
 
     def _hypotheses(self, sources: list[Tokens], decoding: Decoding) -> list[list[Hypothesis]]:
-        groups: dict[Decoding, list[int]] = defaultdict(list)
-        for n, tokens in enumerate(sources):
-            groups[decoding.for_source(tokens)].append(n)
-        found: dict[int, list[Hypothesis]] = {}
-        for own, rows in groups.items():
-            lists = self.engine.search(self.direction, [sources[n] for n in rows], own)
-            found.update(zip(rows, lists, strict=True))
-        return [found[n] for n in range(len(sources))]
+        """A sentence that comes again is searched once."""
+        distinct = {tuple(tokens): tokens for tokens in sources}
+        lists = self.engine.search(self.direction, list(distinct.values()), decoding)
+        found = dict(zip(distinct, lists, strict=True))
+        return [found[tuple(tokens)] for tokens in sources]
 
     def _nbest(self, line: Line, lists: list[Candidates], n: int) -> Iterator[tuple[str, float]]:
         """The best, then those that differ from it in one sentence. Scores add up."""

@@ -1,5 +1,6 @@
 """Choosing a direction's settings on valid, through the same steps that `translate` takes."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice, product
@@ -12,21 +13,23 @@ from sacrebleu import sentence_chrf
 from fairseq_dual.evaluation.metrics import bleu_from_statistics, bleu_statistics
 from fairseq_dual.inference.candidates import Candidate, Candidates
 from fairseq_dual.inference.confidence import ConfidenceWeights, evidence_of
-from fairseq_dual.inference.engine import end_penalty_share
+from fairseq_dual.inference.engine import Engine, end_penalty_share
 from fairseq_dual.inference.reranking import NBEST, RerankWeights, features_of
 from fairseq_dual.inference.settings import Settings
-from fairseq_dual.inference.translator import BEAM, Request, Translator, translated
+from fairseq_dual.inference.translator import Request, Translator, translated
 
-_END_PENALTIES = (-2.0, 6.0)  # the least and the most
+_END_PENALTIES = (-2.0, 10.0)  # the least and the most
 _FIRST_SLOPE = 0.07  # of the length ratio, for each nat of end penalty
 _NEAR = 0.02  # a length ratio so near to 1 is right
 _REPEAT_PENALTIES = 1.5, 0.1  # the weak one is for text in which symbols do repeat
 _NOISE = 0.3  # BLEU
+_LEAST_LINES = 500  # fewer can't show that a shortcut is harmless
+_NARROW_BEAMS = 2, 3
 # Coarse, so as not to overfit.
 _RERANK_GRID = (0, 0.25, 0.5, 0.75, 1, 1.5, 2), (0, 0.1, 0.2, 0.3, 0.5, 0.8), (0, -0.5, 0.5, 1, 2)
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     settings: Settings
     found: list[list[Candidates]]
     bleu: float
@@ -39,23 +42,40 @@ class Tuner:
         self.lines = list(map(translator.reader, sources))
         self._statistics = cache(self._count)
 
-    def settings(self) -> Settings:
+    def using(self, engine: Engine) -> "Tuner":
+        other = copy(self)
+        other.translator = replace(self.translator, engine=engine)
+        return other
+
+    def penalties(self) -> Trial:
         strong, weak = _REPEAT_PENALTIES
         best = self._right_length(replace(self.translator.settings, repeat_penalty=strong))
-        if (
-            self._try(other := replace(best.settings, repeat_penalty=weak)).bleu
-            > best.bleu + _NOISE
-        ):
-            best = self._right_length(other)
-        weights, reranked = self._rerank_weights(best.settings)
+        other = replace(best.settings, repeat_penalty=weak)
+        return self._right_length(other) if self._try(other).bleu > best.bleu + _NOISE else best
+
+    def holds(self, settings: Settings, full: Trial) -> bool:
+        """Whether a shortcut keeps the BLEU and the length of the `full` search."""
+        if len(self.lines) < _LEAST_LINES:
+            return False
+        trial = self._try(settings)
+        is_as_long = abs(trial.ratio - 1) <= abs(full.ratio - 1) + _NEAR
+        return is_as_long and trial.bleu >= full.bleu - _NOISE / 2
+
+    def narrowed(self, full: Trial) -> Settings:
+        narrow = (replace(full.settings, beam=beam) for beam in _NARROW_BEAMS)
+        return next((x for x in narrow if self.holds(x, full)), full.settings)
+
+    def weighted(self, settings: Settings) -> Settings:
+        """With weights for reranking and confidence."""
+        trial, (weights, reranked) = self._try(settings), self._rerank_weights(settings)
         return replace(
-            best.settings,
+            settings,
             rerank=weights,
-            confidence=self._confidence_weights(best.found),
-            valid_bleu=(round(best.bleu, 2), round(reranked, 2)),
+            confidence=self._confidence_weights(trial.found),
+            valid_bleu=(round(trial.bleu, 2), round(reranked, 2)),
         )
 
-    def _right_length(self, settings: Settings) -> _Trial:
+    def _right_length(self, settings: Settings) -> Trial:
         """The end penalty at which translations are as long as references, by secants."""
         trials, slope = [self._try(settings)], _FIRST_SLOPE
         while abs((last := trials[-1]).ratio - 1) > _NEAR and len(trials) < 5:
@@ -69,12 +89,12 @@ class Tuner:
         sound = [trial for trial in trials if trial.bleu >= trials[0].bleu - _NOISE]
         return min(sound, key=lambda trial: abs(trial.ratio - 1))
 
-    def _try(self, settings: Settings) -> _Trial:
-        found = self.translator.search(self.lines, Request(settings.decoding(BEAM)))
+    def _try(self, settings: Settings) -> Trial:
+        found = self.translator.search(self.lines, Request(settings.decoding(settings.beam)))
         rows = self._rows([own[0] for lists in found for own in lists])
         steered = [any(end_penalty_share(own[0].source or []) for own in lists) for lists in found]
         written, wanted = rows[steered, :2].sum(axis=0)
-        return _Trial(settings, found, _bleu(rows), written / wanted if wanted else 1.0)
+        return Trial(settings, found, _bleu(rows), written / wanted if wanted else 1.0)
 
     def _rerank_weights(self, settings: Settings) -> tuple[RerankWeights, float]:
         translator, request = self.translator, Request(settings.decoding(NBEST), nbest=2 * NBEST)

@@ -1,10 +1,8 @@
 """Escaped text to the units within which subwords are learnt. Units always rejoin to the text."""
 
-from functools import cache
-from typing import Any
-
 import regex
 
+from fairseq_dual.text.chinese import cut_chinese
 from fairseq_dual.text.escaping import SPACE
 
 # Subword search and jieba are quadratic in a unit's length, hence the bounds.
@@ -34,7 +32,7 @@ def split_words(text: str) -> list[str]:
     for run in _WORDS.findall(text):
         if _HAN.match(run[-1]):
             letters = run.removeprefix(SPACE)
-            first, *others = _jieba().cut(letters)
+            first, *others = cut_chinese(letters)
             words += [run[: -len(letters)] + first, *others]
         else:
             words.append(run)
@@ -44,14 +42,3 @@ def split_words(text: str) -> list[str]:
 def count_words(words: list[str]) -> int:
     """How many of `split_words`' units are not punctuation."""
     return len(_WORD_START.findall(" ".join(words)))
-
-
-@cache
-def _jieba() -> Any:
-    import jieba
-
-    # As quick as `initialize`, which trusts a cache that any user of the machine can write.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer

@@ -14,13 +14,10 @@ from fairseq.data import FairseqDataset
 
 from fairseq_dual.checkpoints.averaging import AveragedTranslators
 from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
-from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import write_manifest
-from fairseq_dual.inference.running import Placement, map_batches
-from fairseq_dual.search.choice import build_search
-from fairseq_dual.search.types import SearchOptions
+from fairseq_dual.inference.engine import Decoding, Engine
 from fairseq_dual.text.segmenter import dictionary_path
 from fairseq_dual.translation.blocks import Arrays, Blocks, Shard
 
@@ -38,14 +35,14 @@ class Outcome:
 def backtranslate(
     trained: AveragedTranslators,
     out: Path,
-    options: SearchOptions,
-    placement: Placement,
+    decoding: Decoding,
+    engine: Engine,
     seed: int,
     shard: Shard,
 ) -> Outcome:
     """Do this shard's blocks, and write the folder if they were the last."""
     texts = [
-        _Text(trained, direction, text, options, placement)
+        _Text(trained, direction, text, decoding, engine)
         for direction in trained.translators
         if (text := trained.data.monolingual(direction.target))
     ]
@@ -55,7 +52,7 @@ def backtranslate(
         for text in texts
         for number, name in enumerate(text.block_names)
     }
-    blocks = Blocks(out, f"{options} {seed} {BLOCK} {[text.digest() for text in texts]}", jobs)
+    blocks = Blocks(out, f"{decoding} {seed} {BLOCK} {[text.digest() for text in texts]}", jobs)
     blocks.work(shard)
 
     def assemble(folder: Path) -> None:
@@ -76,18 +73,13 @@ class _Text:
         trained: AveragedTranslators,
         direction: Direction,
         text: FairseqDataset,
-        options: SearchOptions,
-        placement: Placement,
+        decoding: Decoding,
+        engine: Engine,
     ) -> None:
-        self.data, self.direction, self.text, self.placement = (
-            trained.data,
-            direction,
-            text,
-            placement,
-        )
-        self.model, self.beam = trained.translators[direction.reverse], options.beam
-        options = replace(options, max_len_a=self.data.length_limit(direction.reverse))
-        self.search, limit = build_search(self.model, options), min(self.model.max_positions())
+        self.data, self.direction, self.text, self.engine = trained.data, direction, text, engine
+        self.model = trained.translators[direction.reverse]
+        self.decoding = replace(decoding, max_len_a=self.data.length_limit(direction.reverse))
+        limit = min(self.model.max_positions())
         self.usable = np.flatnonzero(np.asarray(self.text.sizes) <= limit)
         if skipped := len(self.text) - len(self.usable):
             logger.warning(f"skipping {skipped:,} sentences of more than {limit} tokens")
@@ -107,19 +99,17 @@ class _Text:
     def translate(self, number: int, seed: int) -> Arrays:
         # A block's samples depend on neither the shard nor what came before it.
         torch.manual_seed(seed * 1_000_003 + number)
-        self.model.to(*self.placement)
-        real = [self.text[index] for index in self.usable[number * BLOCK :][:BLOCK]]
-        found = map_batches(self._best, real, device=self.placement.device, beam=self.beam)
+        real = [self.text[index].tolist() for index in self.usable[number * BLOCK :][:BLOCK]]
+        found = [
+            x[0].tokens for x in self.engine.search(self.direction.reverse, real, self.decoding)
+        ]
         source, target = self.direction
         return {
             f"tokens.{source}": np.fromiter(chain.from_iterable(found), np.int32),
             f"sizes.{source}": np.fromiter(map(len, found), np.int32),
-            f"tokens.{target}": torch.cat(real).int().numpy(),
+            f"tokens.{target}": np.fromiter(chain.from_iterable(real), np.int32),
             f"sizes.{target}": np.fromiter(map(len, real), np.int32),
         }
-
-    def _best(self, batch: Sentences) -> list[list[int]]:
-        return self.search(batch).best.tolist()
 
     def write(self, blocks: Blocks, folder: Path) -> None:
         for lang in self.direction:

@@ -1,27 +1,22 @@
 """A self-contained model folder: translators, dictionaries, segmenters and tuned settings."""
 
 import logging
-import math
 from pathlib import Path
 from typing import Any
 
 from fairseq_dual.checkpoints.averaging import AveragedTranslators
-from fairseq_dual.checkpoints.language_model import LanguageModel, language_model_path
+from fairseq_dual.checkpoints.language_model import LanguageModel
 from fairseq_dual.checkpoints.writing import write_stock_checkpoint
-from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
-from fairseq_dual.folders import new_folder
+from fairseq_dual.folders import language_model_path, new_folder, translator_path
 from fairseq_dual.inference.folder import describe_model, longest_sentence
-from fairseq_dual.inference.model import Model
 from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.settings import Settings
-from fairseq_dual.inference.torch_engine import TorchEngine, translator_path
-from fairseq_dual.inference.tuning import Tuner
 from fairseq_dual.text.segmenter import segmenter_names
+from fairseq_dual.translation.finishing import tune
 
 logger = logging.getLogger(__name__)
 
-_TUNING_PAIRS = 2000
 _NEVER_SPLIT = 64  # tokens
 
 
@@ -34,7 +29,8 @@ def export(
     """
     data = trained.data
     with new_folder(out) as folder:
-        for lang, lm in _language_models(trained, lm_paths).items():
+        language_models = _language_models(trained, lm_paths)
+        for lang, lm in language_models.items():
             task = {"_name": "language_modeling", "sample_break_mode": "eos", "data": "."}
             task_options = task | {"add_bos_token": lm.bos is not None}
             file = language_model_path(folder, lang)
@@ -51,11 +47,9 @@ def export(
         }
         describe_model(folder, data, settings)
         # Only raw text is translated with the settings, and that needs our segmenters.
-        if segmenter_names(folder):
-            model = Model(folder, TorchEngine(folder, tuple(data.dictionaries), placement))
-            settings = {direction: _tune(model, data, direction) for direction in settings}
-            describe_model(folder, data, settings)
-    return settings
+        if not segmenter_names(folder):
+            return settings
+        return tune(folder, trained, language_models, placement)
 
 
 def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[str, Any]:
@@ -86,15 +80,3 @@ def _language_models(
 def _longest_source(trained: AveragedTranslators, direction: Direction) -> int:
     longest = longest_sentence(trained.data.pairs("train", direction)[:1])
     return min(max(longest, _NEVER_SPLIT), *trained.translators[direction].max_positions())
-
-
-def _tune(model: Model, data: DataFolder, direction: Direction) -> Settings:
-    translator = model.translator(*direction)
-    segmenters = translator.reader.source.segmenter, translator.reader.target.segmenter
-    sides = data.reading(data.path, combine=False).pairs("valid", direction)
-    rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / _TUNING_PAIRS))
-    sources, references = (
-        [segmenter.text(side[row].tolist()) for row in rows]
-        for segmenter, side in zip(segmenters, sides, strict=True)
-    )
-    return Tuner(translator, sources, references).settings()

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import ctranslate2
 import pytest
 from commands import (
     LSTM,
@@ -52,7 +53,6 @@ def test_stock_fairseq_and_from_pretrained_accept_it(exported, data, baseline, p
 
 
 def test_ctranslate2_accepts_it(exported, data, baseline, pieces, tmp_path):
-    ctranslate2 = pytest.importorskip("ctranslate2")
     flags = f"--model_path {exported}/aa-bb.pt --data_dir {exported} --output_dir {tmp_path}/ct2"
     subprocess.run(
         [sys.executable, "-m", "ctranslate2.converters.fairseq", *flags.split()], check=True
@@ -73,7 +73,8 @@ def test_fairseq_interactive_reads_raw_text_with_it(exported, sources, plain_tra
 
 
 def test_it_holds_no_path_of_the_run(exported, run):
-    assert not [path for path in exported.iterdir() if str(run).encode() in path.read_bytes()]
+    files = [path for path in exported.rglob("*") if path.is_file()]
+    assert not [path for path in files if str(run).encode() in path.read_bytes()]
 
 
 @pytest.mark.parametrize("model", [TRANSFORMER, LSTM], ids=["transformer", "lstm"])

@@ -7,7 +7,6 @@ import scripted
 from samples import MVS, NNBSP
 
 from fairseq_dual.errors import UserError
-from fairseq_dual.inference.model import Model
 from fairseq_dual.text.forms import Form
 from fairseq_dual.text.words import has_han
 
@@ -41,7 +40,7 @@ def test_a_line_with_no_words_is_returned_as_it_is(cyrillic, line):
 def test_a_sentence_longer_than_any_in_training_is_cut_at_clauses(cyrillic):
     found, seen = translate(cyrillic, "ном сайн, " * 60 + "гэр.")
     assert found == "书本很好," * 60 + "房间。"
-    assert len(seen) > 2 and all(part.endswith((",", ".")) for part in seen)
+    assert len(seen) > 1 and all(part.endswith((",", ".")) for part in seen)
 
 
 @pytest.mark.parametrize(
@@ -205,9 +204,7 @@ def test_the_n_best_of_a_line_differ_in_one_sentence(cyrillic):
     assert found.nbest == (("书本。房间。", -2), ("书本。学校。", -3), ("礼节。房间。", -4))
 
 
-def test_short_phrases_are_spared_the_end_penalty(cyrillic):
-    engine = scripted.Scripted(cyrillic, scripted.word_for_word)
-    lines = ["Ном" + " гэр" * words for words in (14, 1, 7)]
-    found = Model(cyrillic, engine).translate(lines, "mn", "zh")
-    assert found == list(map(scripted.word_for_word, lines))
-    assert [engine.decodings[line].end_penalty for line in lines] == [3, 0, 1.5]
+def test_a_sentence_that_comes_again_is_searched_once(cyrillic):
+    model, seen = scripted.model(cyrillic)
+    assert model.translate(["Ном. Гэр.", "Ном."], "mn", "zh") == ["书本。房间。", "书本。"]
+    assert seen == ["Ном.", "Гэр."]

@@ -27,7 +27,8 @@ def translations(model, sources):
     return model.translate(sources, "aa", "bb")
 
 
-def test_a_length_penalty_gives_the_plain_search(model, sources, plain_translations):
+def test_a_length_penalty_gives_the_plain_search(exported, sources, plain_translations):
+    model = fairseq_dual.load(exported, cpu=True, engine="torch")
     assert model.translate(sources, "aa", "bb", lenpen=1) == plain_translations
 
 
@@ -117,10 +118,10 @@ def test_the_model_has_learnt_to_carry_a_term_to_its_place(exported, data, sourc
 
 @pytest.mark.parametrize(("flags", "place"), [("", 0), ("--rerank", 1)])
 def test_it_gives_the_valid_bleu_that_export_measured(exported, data, flags, place):
-    found = dual(f"translate {exported} {data}/text/valid.bb -s bb -t aa {flags}")
+    found = dual(f"translate {exported} {data}/text/valid.bb -s bb -t aa --cpu {flags}")
     bleu = corpus_bleu(found.splitlines(), [(data / "text/valid.aa").read_text().splitlines()])
     manifest = json.loads((exported / "fairseq_dual.json").read_text())
-    measured = manifest["directions"]["bb-aa"]["valid_bleu"]
+    measured = manifest["ctranslate2"]["bb-aa"]["valid_bleu"]
     assert bleu.score == pytest.approx(measured[place], abs=0.01)
     assert bleu.ratio == pytest.approx(1, abs=0.05)
     assert measured[1] > measured[0]
@@ -139,7 +140,7 @@ def test_a_batch_holds_a_bounded_number_of_hypotheses(beam):
 def test_loading_leaves_the_callers_logging_alone(exported):
     code = (
         "import logging, sys, fairseq_dual\n"
-        "fairseq_dual.load(sys.argv[1]).translate(['bak'], 'aa', 'bb')\n"
+        "fairseq_dual.load(sys.argv[1], engine='torch').translate(['bak'], 'aa', 'bb')\n"
         "print(logging.root.level, logging.root.handlers)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, exported], text=True) == "30 []\n"

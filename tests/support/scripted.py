@@ -55,8 +55,10 @@ def word_for_word(text):
 class Scripted:
     """`script` gives a source's translation, or a list of them with the best first."""
 
+    name = "scripted"
+
     def __init__(self, folder, script):
-        self.script, self.seen, self.decodings = script, [], {}
+        self.script, self.seen = script, []
         self.segmenters = {lang: Segmenter(folder, lang) for lang in ("mn", "zh")}
 
     def search(self, direction, sources, decoding):
@@ -64,7 +66,6 @@ class Scripted:
         lists = []
         for tokens in sources:
             self.seen.append(reads.text(tokens))
-            self.decodings[self.seen[-1]] = decoding
             texts = self.script(self.seen[-1])
             texts = [texts] if isinstance(texts, str) else texts
             lists.append(

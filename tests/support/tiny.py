@@ -85,6 +85,10 @@ def plain_log_prob(model, source, target):
     return log_probs[torch.arange(len(target)), target].sum()
 
 
+def plain_log_probs(model, sources, targets):
+    return [plain_log_prob(model, *pair).item() for pair in zip(sources, targets, strict=True)]
+
+
 def gradients(model, loss):
     model.zero_grad()
     loss.backward()

@@ -1,11 +1,14 @@
 import random
 import re
 
+import jieba
 import pytest
+import regex
 import samples
 from commands import dual
 from fairseq.data import Dictionary
 
+from fairseq_dual.text import chinese
 from fairseq_dual.text.segmenter import Segmenter, decode
 from fairseq_dual.text.subwords import METHODS
 
@@ -85,3 +88,17 @@ def test_a_folder_of_format_1_keeps_its_meaning(tmp_path):
     symbols = ["▁a", f"{nnbsp}b", ",", "<0xC3>", "<0xA9>"]
     assert Segmenter(tmp_path, "mn").encode("a\u202fb,é") == symbols
     assert decode(symbols) == "a\u202fb,é"
+
+
+def test_chinese_is_cut_as_with_jiebas_whole_dictionary():
+    whole, rng = jieba.Tokenizer(), random.Random(0)
+    whole.FREQ, whole.total = whole.gen_pfdict(whole.get_dict_file())
+    whole.initialized = True
+    words = [word for word in whole.FREQ if regex.fullmatch(r"\p{Han}+", word)] + [
+        "𠮷",
+        "〇",
+    ] * 9999
+    for _ in range(500):
+        text = "".join(rng.choices(words, k=6))
+        assert list(chinese.cut_chinese(text)) == whole.lcut(text)
+    assert whole.total == chinese._TOTAL

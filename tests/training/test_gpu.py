@@ -47,7 +47,7 @@ def test_a_pair_is_learnt_and_exported(data, baseline, precision, tmp_path, monk
     assert logged(train(data, tmp_path, flags), "valid")[-1]["bleu"] > 20
     dual(f"export {data} --path {tmp_path}/checkpoint_last.pt --out {tmp_path}/model")
     command = f"translate {tmp_path}/model {data}/text/test.aa -s aa -t bb --rerank"
-    assert dual(command) == dual(f"{command} --cpu")
+    assert dual(command) == dual(f"{command} --cpu --engine torch")
 
 
 def test_the_game_goes_on_after_validation(data, game, precision, tmp_path, monkeypatch):

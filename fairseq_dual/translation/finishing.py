@@ -1,0 +1,78 @@
+"""Finishing a model folder: its networks for CTranslate2, and each engine's settings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fairseq_dual.checkpoints.averaging import AveragedTranslators
+from fairseq_dual.checkpoints.converting import convert, is_convertible
+from fairseq_dual.checkpoints.language_model import LanguageModel
+from fairseq_dual.data.folder import DataFolder
+from fairseq_dual.direction import Direction
+from fairseq_dual.folders import converted_path
+from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
+from fairseq_dual.inference.engine import Engine
+from fairseq_dual.inference.folder import describe_model, records_of
+from fairseq_dual.inference.model import Model
+from fairseq_dual.inference.running import Placement
+from fairseq_dual.inference.settings import Settings
+from fairseq_dual.inference.torch_engine import TorchEngine
+from fairseq_dual.inference.tuning import Tuner
+from fairseq_dual.models.joint import EncoderDecoder
+
+_TUNING_PAIRS = 2000
+
+
+def tune(
+    folder: Path, trained: AveragedTranslators, lms: dict[str, LanguageModel], placement: Placement
+) -> dict[Direction, Settings]:
+    """Each engine gets its own penalties. This machine's default finds the weights for both."""
+    torch_engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
+    engine: Engine = torch_engine
+    tuners = {d: _tuner(Model(folder, engine), trained.data, d) for d in trained.translators}
+    tuned = {engine.name: {d: tuner.penalties().settings for d, tuner in tuners.items()}}
+    if all(map(is_convertible, trained.translators.values())):
+        for lang, lm in lms.items():
+            if is_convertible(lm.model):
+                convert(lm.model, converted_path(folder, lang), bos=lm.bos)
+        converted = partial(CTranslate2Engine, folder, lambda: torch_engine)
+        tuned[CTranslate2Engine.name] = {
+            d: _convert(network, converted_path(folder, d), converted, tuners[d])
+            for d, network in trained.translators.items()
+        }
+        if placement.device.type == "cpu":
+            engine = converted()
+    for d, tuner in tuners.items():
+        found = tuner.using(engine).weighted(tuned[engine.name][d])
+        for own in tuned.values():
+            own[d] = replace(own[d], rerank=found.rerank, confidence=found.confidence)
+        tuned[engine.name][d] = found
+    others = {name: records_of(own) for name, own in tuned.items() if name != TorchEngine.name}
+    describe_model(folder, trained.data, tuned[TorchEngine.name], **others)
+    return tuned[engine.name]
+
+
+def _convert(
+    network: EncoderDecoder, path: Path, engine: Callable[..., Engine], tuner: Tuner
+) -> Settings:
+    """With int8 and a narrower beam, as far as they cost no BLEU."""
+    convert(network, path)
+    full = tuner.using(engine()).penalties()
+    convert(network, path, int8=True)
+    if not tuner.using(engine()).holds(full.settings, full):
+        convert(network, path)
+    return tuner.using(engine()).narrowed(full)
+
+
+def _tuner(model: Model, data: DataFolder, direction: Direction) -> Tuner:
+    translator = model.translator(*direction)
+    segmenters = translator.reader.source.segmenter, translator.reader.target.segmenter
+    sides = data.reading(data.path, combine=False).pairs("valid", direction)
+    rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / _TUNING_PAIRS))
+    sources, references = (
+        [segmenter.text(side[row].tolist()) for row in rows]
+        for segmenter, side in zip(segmenters, sides, strict=True)
+    )
+    return Tuner(translator, sources, references)
