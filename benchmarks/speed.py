@@ -1,12 +1,10 @@
-"""Our training and decoding beside stock fairseq and CTranslate2, measured in one run."""
+"""Our training and decoding beside stock fairseq, measured in one run."""
 
 import argparse
 import json
 import re
-import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -47,11 +45,11 @@ LANGUAGE_MODEL = (
 SUPERVISED = "--criterion label_smoothed_cross_entropy --label-smoothing 0.1"
 
 
-def run(command, stdin=None):
-    done = subprocess.run(command.split(), input=stdin, capture_output=True, encoding="utf-8")
+def run(command):
+    done = subprocess.run(command.split(), capture_output=True, encoding="utf-8")
     if done.returncode:
         sys.exit(f"{command}\n{done.stderr[-3000:]}")
-    return done.stdout + done.stderr * (stdin is None)
+    return done.stdout + done.stderr
 
 
 def print_row(*cells):
@@ -139,7 +137,7 @@ class Bench:
         print_row(self.name, batch, *(f"{r:.0f} ({r / rates[0]:.2f}x)" for r in rates))
 
     def decoding(self, batch):
-        args, model, converted = self.args, self.folder / "model", self.folder / "ctranslate2"
+        args, model = self.args, self.folder / "model"
         stock = model / f"{args.s}-{args.t}.pt"
         if not model.exists():
             run(f"fairseq-dual export {args.data} --path {self.checkpoint} --out {model}")
@@ -154,40 +152,8 @@ class Bench:
         found = [
             set(re.findall(r"^H-(\d+)\t\S+\t(.*)", output, re.MULTILINE)) for output in outputs
         ]
-        if self.name != "lstm" and shutil.which("ct2-fairseq-converter"):
-            if not converted.exists():
-                run(
-                    f"ct2-fairseq-converter --model_path {stock} --data_dir {model} --output_dir {converted}"
-                )
-            pieces = "\n".join(re.findall(r"^S-\d+\t(.*)", outputs[0], re.MULTILINE))
-            precision = "float16" if GPU else "float32"
-            rates.append(
-                float(
-                    run(
-                        f"{sys.executable} {HERE}/timed_ctranslate2.py {converted} {batch} {precision}",
-                        pieces,
-                    )
-                )
-            )
-        cells = [f"{rate:.0f} ({rate / rates[0]:.2f}x)" for rate in rates] + ["-"]
-        print_row(self.name, batch, *cells[:3], f"{len(found[0] & found[1])} of {len(found[0])}")
-
-    def commands(self):
-        """Whole commands, start-up included."""
-        args, model = self.args, self.folder / "model"
-        lines = (args.data / f"text/test.{args.s}").read_text("utf-8").split("\n")[:-1]
-        translate = f"fairseq-dual translate {model} -s {args.s} -t {args.t} {PRECISION}"
-        seconds = []
-        for command, text in [
-            (translate, lines[:1]),
-            (translate, lines),
-            (translate, lines * 10),
-            (f"{translate} --rerank", lines),
-        ]:
-            start = time.perf_counter()
-            run(command, "\n".join(text))
-            seconds.append(f"{time.perf_counter() - start:.1f}")
-        print_row(self.name, *seconds)
+        cells = [f"{rate:.0f} ({rate / rates[0]:.2f}x)" for rate in rates]
+        print_row(self.name, batch, *cells, f"{len(found[0] & found[1])} of {len(found[0])}")
 
 
 def main():
@@ -227,11 +193,8 @@ def main():
             "annealed",
         )
     if "decoding" in args.parts:
-        heads = ["fairseq-generate, sentences/s", "under our task", "CTranslate2", "same output"]
+        heads = ["fairseq-generate, sentences/s", "under our task", "same output"]
         table(Bench.decoding, [1, *args.batches], *heads)
-        print_head("translate, s", "1 line", "test set", "ten times that", "test set, --rerank")
-        for bench in benches:
-            bench.commands()
 
 
 if __name__ == "__main__":
