@@ -1,6 +1,19 @@
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+
+class Build(build_py):
+    """Python reads a .pth file only at the top of site-packages, so compat/startup goes there."""
+
+    def run(self):
+        super().run()
+        is_editable = self.editable_mode
+        top = self.get_finalized_command("install").install_lib if is_editable else self.build_lib
+        for path in Path("fairseq_dual/compat/startup").glob("*.p*"):
+            self.copy_file(str(path), top)
+
 
 setup(
     name="fairseq_dual",
@@ -9,9 +22,11 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
+    # Developed on 3.14. fairseq's own release and conda-forge's build install on 3.10 at most.
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_dual*"]),
-    package_data={"fairseq_dual.report": ["page.html"]},
+    package_data={"fairseq_dual.report": ["page.html"], "fairseq_dual.compat": ["startup/*.p*"]},
+    cmdclass={"build_py": Build},
     install_requires=[
         "charset-normalizer>=3",
         "ctranslate2>=4.6",

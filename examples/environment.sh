@@ -6,12 +6,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 install() {
   [[ ${VENV-} != active ]] || return 0
   local venv=${VENV:-$root/.venv} extra=$1 stamp
-  stamp=$venv/installed-$extra-$(cksum <"$root/setup.py" | cut -d' ' -f1)
+  stamp=$venv/installed-$extra-$(cat "$root/setup.py" "$root"/fairseq_dual/compat/startup/*.p* | cksum | cut -d' ' -f1)
   if [[ ! -e $stamp ]]; then
-    echo "Installing into $venv. Except on Python 3.12, fairseq compiles for a few minutes."
-    [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
-    "$venv/bin/python" -c "import torch" 2>/dev/null || "$venv/bin/pip" install -q torch==2.13.0
-    "$venv/bin/python" -c "import fairseq" 2>/dev/null || extra+=,fairseq
+    echo "Installing into $venv. fairseq compiles for a few minutes."
+    local python=${PYTHON:-$(command -v "python$(<"$root/.python-version")" || echo python3)}
+    [[ -x $venv/bin/pip ]] || "$python" -m venv "$venv"
+    [[ -x $venv/bin/fairseq-train ]] || extra+=,fairseq
     "$venv/bin/pip" install -q -e "${root}[$extra]"
     touch "$stamp"
   fi
