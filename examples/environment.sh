@@ -5,12 +5,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 install() {
   [[ ${VENV-} != active ]] || return 0
-  local venv=${VENV:-$root/.venv} extra=$1 stamp
+  local venv=${VENV:-$root/.venv} extra=$1 stamp python
   stamp=$venv/installed-$extra-$(cat "$root/setup.py" "$root"/fairseq_dual/compat/startup/*.p* | cksum | cut -d' ' -f1)
   if [[ ! -e $stamp ]]; then
     echo "Installing into $venv. fairseq compiles for a few minutes."
-    local python=${PYTHON:-$(command -v "python$(<"$root/.python-version")" || echo python3)}
-    [[ -x $venv/bin/pip ]] || "$python" -m venv "$venv"
+    python=python$(<"$root/.python-version")
+    "$python" -V &>/dev/null || python=python3
+    [[ -x $venv/bin/pip ]] || "${PYTHON:-$python}" -m venv "$venv"
     [[ -x $venv/bin/fairseq-train ]] || extra+=,fairseq
     "$venv/bin/pip" install -q -e "${root}[$extra]"
     touch "$stamp"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,34 +27,29 @@ _TUNING_PAIRS = 2000
 def tune(
     folder: Path, trained: AveragedTranslators, lms: dict[str, LanguageModel], placement: Placement
 ) -> dict[Direction, Settings]:
-    """Each engine gets its own penalties. This machine's default finds the weights for both."""
-    torch_engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
-    engine: Engine = torch_engine
+    """Each engine gets its own, as their searches differ. Returns those that `translate` uses."""
+    engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
     tuners = {d: _tuner(Model(folder, engine), trained.data, d) for d in trained.translators}
-    tuned = {engine.name: {d: tuner.penalties().settings for d, tuner in tuners.items()}}
-    if all(map(is_convertible, trained.translators.values())):
-        for lang, lm in lms.items():
-            if is_convertible(lm.model):
-                convert(lm.model, converted_path(folder, lang), bos=lm.bos)
-        converted = partial(CTranslate2Engine, folder, lambda: torch_engine)
-        tuned[CTranslate2Engine.name] = {
-            d: _convert(network, converted_path(folder, d), converted, tuners[d])
-            for d, network in trained.translators.items()
-        }
-        if placement.device.type == "cpu":
-            engine = converted()
-    for d, tuner in tuners.items():
-        found = tuner.using(engine).weighted(tuned[engine.name][d])
-        for own in tuned.values():
-            own[d] = replace(own[d], rerank=found.rerank, confidence=found.confidence)
-        tuned[engine.name][d] = found
-    others = {name: records_of(own) for name, own in tuned.items() if name != TorchEngine.name}
-    describe_model(folder, trained.data, tuned[TorchEngine.name], **others)
-    return tuned[engine.name]
+    ours = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
+    if not all(map(is_convertible, trained.translators.values())):
+        describe_model(folder, trained.data, ours)
+        return ours
+    for lang, lm in lms.items():
+        if is_convertible(lm.model):
+            convert(lm.model, converted_path(folder, lang), bos=lm.bos)
+    converted = partial(CTranslate2Engine, folder, lambda: engine)
+    searches = {
+        d: _convert(network, converted_path(folder, d), converted, tuners[d])
+        for d, network in trained.translators.items()
+    }
+    # Only now, as the weights need both directions.
+    theirs = {d: tuners[d].using(converted()).weighted(x) for d, x in searches.items()}
+    describe_model(folder, trained.data, ours, ctranslate2=records_of(theirs))
+    return theirs if placement.device.type == "cpu" else ours
 
 
 def _convert(
-    network: EncoderDecoder, path: Path, engine: Callable[..., Engine], tuner: Tuner
+    network: EncoderDecoder, path: Path, engine: Callable[[], Engine], tuner: Tuner
 ) -> Settings:
     """With int8 and a narrower beam, as far as they cost no BLEU."""
     convert(network, path)

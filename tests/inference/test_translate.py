@@ -14,6 +14,7 @@ from samples import FORMS, as_text, as_xml
 from scipy.stats import spearmanr
 
 import fairseq_dual
+from fairseq_dual.inference.engines import ENGINES
 from fairseq_dual.inference.running import map_batches
 
 
@@ -117,11 +118,13 @@ def test_the_model_has_learnt_to_carry_a_term_to_its_place(exported, data, sourc
 
 
 @pytest.mark.parametrize(("flags", "place"), [("", 0), ("--rerank", 1)])
-def test_it_gives_the_valid_bleu_that_export_measured(exported, data, flags, place):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_it_gives_the_valid_bleu_that_export_measured(exported, data, engine, flags, place):
+    flags += f" --engine {engine}"
     found = dual(f"translate {exported} {data}/text/valid.bb -s bb -t aa --cpu {flags}")
     bleu = corpus_bleu(found.splitlines(), [(data / "text/valid.aa").read_text().splitlines()])
     manifest = json.loads((exported / "fairseq_dual.json").read_text())
-    measured = manifest["ctranslate2"]["bb-aa"]["valid_bleu"]
+    measured = manifest.get(engine, manifest["directions"])["bb-aa"]["valid_bleu"]
     assert bleu.score == pytest.approx(measured[place], abs=0.01)
     assert bleu.ratio == pytest.approx(1, abs=0.05)
     assert measured[1] > measured[0]
