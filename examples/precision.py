@@ -1,8 +1,18 @@
 """Prints the `fairseq-train` flag for the fastest safe precision on this machine."""
 
+import sys
 from pathlib import Path
 
 import torch
+
+from fairseq_dual.errors import UserError
+from fairseq_dual.training.device import unused_gpu
+
+try:
+    if reason := unused_gpu():
+        print(reason, file=sys.stderr)
+except UserError as error:
+    sys.exit(str(error))
 
 cpu = Path("/proc/cpuinfo")
 if torch.cuda.is_available():

@@ -1,5 +1,6 @@
 """The flags that both tasks have."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, List, Optional
@@ -12,6 +13,9 @@ from omegaconf import II, OmegaConf
 from fairseq_dual.compat.training import root_config
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
+from fairseq_dual.training.device import unused_gpu
+
+logger = logging.getLogger(__name__)
 
 _FOR_TPUS, _NOT_JOINT = "is for TPUs: give --bf16-autocast", "can't train several networks as one"
 _UNSUPPORTED = {
@@ -69,6 +73,8 @@ def refuse_options(options: object, defaults: object, reasons: dict[str, str]) -
 
 def check_run(cfg: TaskConfig) -> None:
     run = root_config(cfg)
+    if not run.common.cpu and (reason := unused_gpu()):
+        logger.warning(reason)
     require(cfg.eval_beam >= 1, "--eval-beam must be at least 1")
     require(
         not (run.dataset.disable_validation and run.checkpoint.patience > 0),

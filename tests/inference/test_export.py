@@ -43,6 +43,7 @@ def pieces(data, sources):
     return dual(f"encode {data} -l aa", as_text(sources)).splitlines()
 
 
+@pytest.mark.slow
 def test_stock_fairseq_and_from_pretrained_accept_it(exported, data, baseline, pieces):
     wanted = fairseq("generate", f"{data} {TASK} -s aa -t bb --path {baseline} --beam 4 --cpu")
     arguments = [sys.executable, "-c", WITHOUT_US, exported, data, json.dumps(pieces)]
@@ -52,6 +53,7 @@ def test_stock_fairseq_and_from_pretrained_accept_it(exported, data, baseline, p
     assert json.loads(hub.removeprefix("hub ")) == generated(wanted, "H")
 
 
+@pytest.mark.slow
 def test_ctranslate2_accepts_it(exported, data, baseline, pieces, tmp_path):
     flags = f"--model_path {exported}/aa-bb.pt --data_dir {exported} --output_dir {tmp_path}/ct2"
     subprocess.run(

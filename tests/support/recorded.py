@@ -22,7 +22,7 @@ class Recording(TorchDispatchMode):
 
     @torch.inference_mode()
     def replay(self):
-        with torch.autocast("cpu", enabled=False):
+        with torch.autocast("cpu", enabled=False), torch._C.DisableTorchFunction():
             for operation, args, kwargs, result in self.calls:
                 new = operation(*args, **kwargs)
                 for place, value in zip(tree_leaves(result), tree_leaves(new), strict=True):
@@ -32,7 +32,7 @@ class Recording(TorchDispatchMode):
 
 def record(pool, work):
     """In place of `Pool._record`. Like a capture, it leaves every tensor as it was."""
-    with Recording() as recording:
+    with torch.random.fork_rng([]), Recording() as recording:
         work()
     for x, value in reversed(recording.before):
         x.data.copy_(value)

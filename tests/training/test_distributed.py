@@ -80,6 +80,7 @@ def test_two_ranks_are_one_with_update_freq_2_though_shards_are_uneven(
 
 
 @pytest.mark.parametrize("wrapper", ["legacy_ddp", "pytorch_ddp"])
+@pytest.mark.slow
 def test_ranks_stay_in_step_when_one_or_all_run_out_of_memory(data, game, tmp_path, wrapper):
     flags = f"{game} {EXACT} --max-update 3 --disable-validation --ddp-backend {wrapper}"
     log, _ = on_ranks(2, data, tmp_path, flags, out_of_memory=([1], [0, 1]))

@@ -149,6 +149,7 @@ def test_degenerate_hypotheses_at_the_position_limit_stay_finite(
     assert (update["length_ratio_aa-bb"] > 1) == (bias < 0)
 
 
+@pytest.mark.slow
 def test_a_collapsed_game_stops_and_keeps_its_best_checkpoint(data, game, tmp_path):
     flags = f"{game} --best-checkpoint-metric bleu --maximize-best-checkpoint-metric"
     train(data, tmp_path, f"{flags} --max-update 1 --lr 0.0001")
@@ -204,5 +205,5 @@ def test_loading_runs_no_code(exported, tmp_path, monkeypatch, how):
         vars(state["cfg"]["model"]).update(code)
     torch.save(state, folder / "aa-bb.pt")
     with pytest.raises(SystemExit, match="plain data"):
-        dual(f"translate {folder} -s aa -t bb", "bak\n")
+        dual(f"translate {folder} -s aa -t bb --engine torch", "bak\n")
     assert not mark.exists()

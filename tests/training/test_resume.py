@@ -107,6 +107,7 @@ def die_in(target, command):
         ("translation.backtranslation.write_manifest", "backtranslate {data} --path {baseline}"),
     ],
 )
+@pytest.mark.slow
 def test_a_killed_command_leaves_no_output(run, data, baseline, tmp_path, target, command):
     command = f"{command.format(run=run, data=data, baseline=baseline)} --out {tmp_path}/out"
     assert together(die_in, (f"fairseq_dual.{target}", command)) == KILLED
@@ -128,6 +129,7 @@ def files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_sampled_back_translation_is_the_same_whole_in_shards_or_resumed(data, baseline, tmp_path):
     command = f"backtranslate {data} --path {baseline} --sampling --out {tmp_path}"
     in_small_blocks(f"{command}/whole")

@@ -47,6 +47,7 @@ def consumed(monkeypatch):
     return batches
 
 
+@pytest.mark.slow
 def test_the_trainer_consumes_each_epochs_mix_with_workers_on(data, pseudo, tmp_path, consumed):
     flags = f"{FLAGS} --pseudo-data {pseudo} --pseudo-share 0.75 --anneal-epochs 3 --num-workers 2"
     output = train(data, tmp_path, f"{flags} --max-epoch 4")

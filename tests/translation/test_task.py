@@ -37,6 +37,7 @@ def stock(data, run):
     return [run / f"{s}-{t}/checkpoint_last.pt" for s, t in DIRECTIONS]
 
 
+@pytest.mark.slow
 def test_stock_checkpoints_load_with_safe_loading_on(data, stock):
     code = "import fairseq_dual.compat, sys, torch; torch.load(sys.argv[1], weights_only=True)"
     subprocess.run([sys.executable, "-c", code, stock[0]], check=True)
@@ -59,6 +60,7 @@ def test_generate_interactive_and_validate_agree_in_either_direction(data, basel
     assert valid["loss"] == valid[f"loss_{s}-{t}"] != valid[f"loss_{t}-{s}"]
 
 
+@pytest.mark.slow
 def test_options_that_our_search_lacks_still_take_effect(data, baseline, exported):
     flags = f"{data} -s aa -t bb --cpu --print-alignment --prefix-size 2"
     ours = fairseq("generate", f"{flags} {TASK} --path {baseline}:{baseline}")
@@ -124,6 +126,7 @@ def test_a_resumed_game_ends_with_the_same_weights(data, game, tmp_path):
 @pytest.mark.parametrize(
     "model", [LSTM, f"{TRANSFORMER} --share-all-embeddings"], ids=["lstm", "joined"]
 )
+@pytest.mark.slow
 def test_a_folder_from_fairseq_preprocess_trains_plays_and_generates(run, data, tmp_path, model):
     folder, joined = tmp_path / "data", "--joined-dictionary" * (model != LSTM)
     parts = f"--trainpref {run}/train --validpref {run}/valid --testpref {run}/test"
