@@ -1,7 +1,8 @@
 """An exported model folder, from raw text to raw text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from fairseq_dual.inference.steps.copying import markers_for
 from fairseq_dual.inference.steps.foreign import ForeignLines
 from fairseq_dual.inference.steps.glossary import Glossary, read_glossary
 from fairseq_dual.inference.steps.lexicon import Lexicon
-from fairseq_dual.inference.steps.reading import Reader
+from fairseq_dual.inference.steps.reading import Line, Reader
 from fairseq_dual.inference.translator import Request, Translation, Translator
 from fairseq_dual.text.documents import Document
 from fairseq_dual.text.languages import resolve, writing_of
@@ -133,19 +134,25 @@ class Job:
 
     def stream(self, blocks: Iterable[list[str]], place: str) -> Iterator[list[Translation]]:
         """Each block's translations, before the next block is read. Messages say "`place` 3"."""
-        reader, count = self.translator.reader, 0
-        foreign = ForeignLines(place, self.translator.direction.source, reader.source.form)
-        for block in blocks:
-            for start in range(0, len(block), _LINES):
-                texts = block[start : start + _LINES]
-                for number, text in enumerate(texts, count + 1):
-                    if not isinstance(text, str):
-                        raise TypeError(f"line {number} is {text!r}, not a string")
-                    require(
-                        len(text) <= MAX_LINE,
-                        f"line {number} is longer than {MAX_LINE:,} characters",
-                    )
-                lines, count = list(map(reader, texts)), count + len(texts)
-                foreign.see(lines)
-                yield self.translator(lines, self.request)
+        form = self.translator.reader.source.form
+        foreign = ForeignLines(place, self.translator.direction.source, form)
+        with ThreadPoolExecutor(1) as pool:
+            for block in blocks:
+                before = foreign.lines
+                parts = (
+                    pool.submit(self._read, block[start : start + _LINES], before + start)
+                    for start in range(0, len(block), _LINES)
+                )
+                # The next part is read while the engine has this one.
+                for part, _ in pairwise(chain(parts, [None])):
+                    assert part
+                    foreign.see(lines := part.result())
+                    yield self.translator(lines, self.request)
         foreign.finish()
+
+    def _read(self, texts: list[str], before: int) -> list[Line]:
+        for number, text in enumerate(texts, before + 1):
+            if not isinstance(text, str):
+                raise TypeError(f"line {number} is {text!r}, not a string")
+            require(len(text) <= MAX_LINE, f"line {number} is longer than {MAX_LINE:,} characters")
+        return list(map(self.translator.reader, texts))

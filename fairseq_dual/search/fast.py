@@ -34,15 +34,16 @@ class FastSearch:
     def _run(self, beams: Beams) -> list[tuple[Tensor, ...]]:
         """Step until all sentences are done, setting each aside as soon as it is."""
         finished, time = [], 0
-        while len(beams):
+        while True:
             if time == beams.room:
                 beams = beams.with_room(2 * time or graphs.bucket(beams.source.size(2) * 3 // 2))
             time = self._advance(beams, time)
             if len(done := beams.done.nonzero()[:, 0]):
                 results = beams.found_tokens, beams.found_token_scores, beams.found_scores
                 finished.append((beams.ids[done], *(x[done, :-1] for x in results)))
+                if len(done) == len(beams):
+                    return finished
                 beams = beams.without_done(time)
-        return finished
 
     def _advance(self, beams: Beams, time: int) -> int:
         """Take one step or more, and return the time reached."""

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
 from operator import itemgetter
+from threading import Lock
 from typing import Any
 
 _TOTAL = 60_101_967  # of the counts in the dictionary of the pinned release
+_LOADING = Lock()
 _first_character = itemgetter(slice(3))  # in UTF-8, for the Han that jieba cuts
 
 
 def cut_chinese(text: str) -> Iterator[str]:
-    for character in text:
-        _load_words_from(character)
+    with _LOADING:
+        for character in text:
+            _load_words_from(character)
     return _jieba()[0].cut(text)
 
 

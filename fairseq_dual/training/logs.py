@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import torch
 from fairseq.logging import metrics
 from fairseq.logging.meters import MetersDict
 from torch import Tensor
@@ -11,10 +12,17 @@ from fairseq_dual.evaluation.metrics import BLEU_STATISTICS, bleu_from_statistic
 Log = dict[str, Tensor | float]
 
 
+def on_host(log: Log) -> Log:
+    """In one transfer, as each makes the host wait for the GPU."""
+    far = {k: x for k, x in log.items() if isinstance(x, Tensor) and x.is_cuda and not x.dim()}
+    values = torch.stack([x.double() for x in far.values()]).tolist() if far else []
+    return log | dict(zip(far, values, strict=True))
+
+
 def by_network(steps: list[Log]) -> dict[str, list[Log]]:
     split: dict[str, list[Log]] = defaultdict(lambda: [{} for _ in steps])
     for step, log in enumerate(steps):
-        for key, value in log.items():
+        for key, value in on_host(log).items():
             network, _, name = key.partition("/")
             split[network][step][name] = value
     return split

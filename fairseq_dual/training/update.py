@@ -83,7 +83,9 @@ class Update:
         if not alone:
             optimizer.backward(model(0))
             # fairseq sums what is on the GPU apart from the rest, so the kinds must agree too.
-            log = {key: x.item() if torch.is_tensor(x) else x for key, x in log.items()}
+            log = {
+                key: x.item() if torch.is_tensor(x) else x for key, x in logs.on_host(log).items()
+            }
         return loss, size, log
 
 
