@@ -2,14 +2,15 @@
 
 import logging
 import sys
+from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fairseq_dual.inference.engine import Engine
     from fairseq_dual.inference.model import Model
+    from fairseq_dual.inference.torch_engine import TorchEngine
 
 
 class _RegisteringPath(list[str]):
@@ -32,14 +33,15 @@ def load(
     folder: str | PathLike[str], cpu: bool = False, fp16: bool = False, engine: str | None = None
 ) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
-    from fairseq_dual.folders import read_manifest
+    from fairseq_dual.folders import converted_path, read_manifest
     from fairseq_dual.inference.engines import choose_engine
     from fairseq_dual.inference.model import Model, languages_of
 
     folder, langs = Path(folder), languages_of(Path(folder))
     manifest = read_manifest(folder)
 
-    def torch_engine() -> "Engine":
+    @cache
+    def torch_engine() -> "TorchEngine":
         # Importing fairseq sets the root logger to DEBUG, unless that has a handler.
         logging.root.addHandler(guard := logging.NullHandler())
         try:
@@ -51,7 +53,13 @@ def load(
         kind = StyleEngine if "styles" in manifest else TorchEngine
         return kind(folder, langs, Placement.of(cpu, fp16))
 
-    if choose_engine(engine, "ctranslate2" in manifest, cpu, fp16) == "torch":
+    def on_gpu() -> bool:
+        from ctranslate2 import get_cuda_device_count  # which answers long before torch could
+
+        return not cpu and bool(get_cuda_device_count()) and torch_engine().placement.is_gpu
+
+    converted = converted_path(folder, langs[0]).parent.exists()
+    if choose_engine(engine, converted, fp16, on_gpu) == "torch":
         return Model(folder, torch_engine())
     from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
 

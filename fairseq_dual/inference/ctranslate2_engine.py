@@ -1,9 +1,10 @@
 """The engine that runs converted models in CTranslate2, on a CPU, with no torch."""
 
+import ctypes
 import json
 import os
-from collections import defaultdict
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -14,11 +15,13 @@ import ctranslate2
 
 from fairseq_dual.cores import usable_cores
 from fairseq_dual.direction import Direction
+from fairseq_dual.errors import UserError
 from fairseq_dual.folders import converted_path, language_model_path
 from fairseq_dual.inference.engine import Decoding, Engine, Hypothesis, Tokens, end_penalty_share
 from fairseq_dual.text.vocabulary import EOS, PAD
 
 _BATCH = 2400  # source tokens times beams; larger batches leave a CPU's cache
+_SCORED = 24  # pairs in a batch
 _LENGTH_STEP = 4  # sources within it share a length limit, and so can share a batch
 _LOOP = 4  # under a strong repeat penalty, so many tokens in a row can't come twice
 
@@ -46,33 +49,25 @@ class CTranslate2Engine:
         self, direction: Direction, sources: list[Tokens], decoding: Decoding
     ) -> list[list[Hypothesis]]:
         network = self._network(direction)
-        # Options follow from a sentence alone, so that its neighbours can't change its translation.
-        groups: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for n, tokens in enumerate(sources):
-            length = -(-len(tokens) // _LENGTH_STEP) * _LENGTH_STEP
-            goes_on = decoding.beam > 1 and decoding.end_penalty * end_penalty_share(tokens) > 0
-            limit = int(decoding.max_len_a * length + decoding.max_len_b)
-            groups[min(limit, network.positions - 1), 1 + goes_on].append(n)
-        pending: dict[int, Any] = {}
-        # The longest first, so that all cores end together.
-        for (limit, patience), rows in sorted(groups.items(), reverse=True):
-            results = network.run.translate_batch(
+        batches = list(_batches(sources, decoding))
+        started = (
+            network.run.translate_batch(
                 [_symbols(sources[n]) for n in rows],
                 asynchronous=True,
-                batch_type="tokens",
-                max_batch_size=max(1, _BATCH // decoding.beam),
                 max_input_length=0,
                 beam_size=decoding.beam,
                 patience=patience,
                 num_hypotheses=patience * decoding.beam,
-                max_decoding_length=limit,
+                max_decoding_length=min(limit, network.positions - 1),
                 no_repeat_ngram_size=_LOOP * (decoding.repeat_penalty >= 1),
                 suppress_sequences=[[str(PAD)]],
                 return_scores=True,
                 return_end_token=True,
             )
-            pending.update(zip(rows, results, strict=True))
-        found = {n: _ranked(x.result(), sources[n], decoding) for n, x in pending.items()}
+            for rows, limit, patience in batches
+        )
+        results = zip((n for rows, *_ in batches for n in rows), _results(started), strict=True)
+        found = {n: _ranked(result, sources[n], decoding) for n, result in results}
         return [found[n] for n in range(len(sources))]
 
     def log_probs(
@@ -98,20 +93,46 @@ class CTranslate2Engine:
         kind = ctranslate2.Translator if isinstance(network, Direction) else ctranslate2.Generator
         # A batch for each core: threads that share a batch wait for each other.
         threads = {"inter_threads": usable_cores(), "intra_threads": 1, "max_queued_batches": -1}
-        run = kind(str(path), **threads)
+        try:
+            run = kind(str(path), **threads)
+        except RuntimeError as error:
+            raise UserError(f"{path} is damaged: copy it again, or give --engine torch") from error
         return _Network(run, config["positions"], config["opening"])
 
 
 def _after_fork() -> None:
     """A child has none of the networks' threads, so it would hang on using or freeing one."""
     for engine in _ENGINES:
-        _INHERITED.append(engine.loaded)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine.loaded))
         engine.loaded = {}
 
 
 _ENGINES: WeakSet[CTranslate2Engine] = WeakSet()
-_INHERITED: list[object] = []
 os.register_at_fork(after_in_child=_after_fork)
+
+
+def _batches(sources: list[Tokens], decoding: Decoding) -> Iterator[tuple[list[int], int, int]]:
+    """Rows, with their length limit and patience. Both follow from a sentence alone, so that its
+    neighbours can't change its translation. The longest come first, so that cores end together.
+    """
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for n, tokens in enumerate(sources):
+        goes_on = decoding.beam > 1 and decoding.end_penalty * end_penalty_share(tokens) > 0
+        groups[-(-len(tokens) // _LENGTH_STEP) * _LENGTH_STEP, 1 + goes_on].append(n)
+    for (length, patience), rows in sorted(groups.items(), reverse=True):
+        limit = int(decoding.max_len_a * length + decoding.max_len_b)
+        size = max(1, _BATCH // (decoding.beam * length))
+        yield from ((rows[n : n + size], limit, patience) for n in range(0, len(rows), size))
+
+
+def _results(started: Iterable[list[Any]]) -> Iterator[Any]:
+    """Only a few batches are started ahead, as Ctrl-C can't take one back."""
+    pending: deque[list[Any]] = deque()
+    for batch in started:
+        pending.append(batch)
+        if len(pending) > 2 * usable_cores():
+            yield from (x.result() for x in pending.popleft())
+    yield from (x.result() for batch in pending for x in batch)
 
 
 def _symbols(tokens: Tokens) -> list[str]:
@@ -119,11 +140,17 @@ def _symbols(tokens: Tokens) -> list[str]:
 
 
 def _scores(network: _Network, *sides: list[Tokens], offset: int = 0) -> list[float]:
-    texts = ([_symbols(tokens[: network.positions - 1]) for tokens in side] for side in sides)
-    results = network.run.score_batch(
-        *texts, batch_type="tokens", max_batch_size=_BATCH // 4, max_input_length=0
+    order = sorted(range(len(sides[0])), key=lambda n: [len(side[n]) for side in sides])
+    started = (
+        network.run.score_batch(
+            *([_symbols(side[n][: network.positions - 1]) for n in rows] for side in sides),
+            asynchronous=True,
+            max_input_length=0,
+        )
+        for rows in (order[n : n + _SCORED] for n in range(0, len(order), _SCORED))
     )
-    return [sum(result.log_probs[offset:]) for result in results]
+    found = dict(zip(order, (sum(x.log_probs[offset:]) for x in _results(started)), strict=True))
+    return [found[n] for n in range(len(order))]
 
 
 def _ranked(result: Any, source: Tokens, decoding: Decoding) -> list[Hypothesis]:

@@ -1,11 +1,13 @@
-"""Which engine runs a model folder."""
+"""Which engine runs a model."""
+
+from collections.abc import Callable
 
 from fairseq_dual.errors import require
 
 ENGINES = ("torch", "ctranslate2")
 
 
-def choose_engine(name: str | None, converted: bool, cpu: bool, fp16: bool) -> str:
+def choose_engine(name: str | None, converted: bool, fp16: bool, on_gpu: Callable[[], bool]) -> str:
     """By default CTranslate2 has the CPU, and torch a GPU: their CUDA versions may differ."""
     require(name in (None, *ENGINES), f"the engine is {' or '.join(ENGINES)}, not {name!r}")
     if name == "ctranslate2":
@@ -15,8 +17,4 @@ def choose_engine(name: str | None, converted: bool, cpu: bool, fp16: bool) -> s
             "CTranslate2 can't run this model: it takes Transformers for translation, "
             "exported by release 0.4 or later",
         )
-    if name or fp16 or not converted:
-        return name or "torch"
-    from ctranslate2 import get_cuda_device_count
-
-    return "torch" if not cpu and get_cuda_device_count() else "ctranslate2"
+    return name or ("torch" if fp16 or not converted or on_gpu() else "ctranslate2")

@@ -20,6 +20,10 @@ class Placement(NamedTuple):
     device: torch.device
     dtype: torch.dtype
 
+    @property
+    def is_gpu(self) -> bool:
+        return self.device.type != "cpu"
+
     @classmethod
     def of(cls, cpu: bool, fp16: bool) -> "Placement":
         on_gpu = torch.cuda.is_available() and not cpu

@@ -32,7 +32,7 @@ def engine_for(
 ) -> Iterator[Engine]:
     engine = _InMemory(trained, Placement.of(cpu, fp16))
     convertible = all(map(is_convertible, trained.translators.values()))
-    if choose_engine(name, convertible, cpu, fp16) == engine.name:
+    if choose_engine(name, convertible, fp16, lambda: engine.placement.is_gpu) == engine.name:
         yield engine
         return
     with TemporaryDirectory() as folder:

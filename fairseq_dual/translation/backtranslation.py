@@ -52,7 +52,8 @@ def backtranslate(
         for text in texts
         for number, name in enumerate(text.block_names)
     }
-    blocks = Blocks(out, f"{decoding} {seed} {BLOCK} {[text.digest() for text in texts]}", jobs)
+    digests = [text.digest() for text in texts]
+    blocks = Blocks(out, f"{engine.name} {decoding} {seed} {BLOCK} {digests}", jobs)
     blocks.work(shard)
 
     def assemble(folder: Path) -> None:

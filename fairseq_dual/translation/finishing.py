@@ -45,7 +45,7 @@ def tune(
     # Only now, as the weights need both directions.
     theirs = {d: tuners[d].using(converted()).weighted(x) for d, x in searches.items()}
     describe_model(folder, trained.data, ours, ctranslate2=records_of(theirs))
-    return theirs if placement.device.type == "cpu" else ours
+    return ours if placement.is_gpu else theirs
 
 
 def _convert(

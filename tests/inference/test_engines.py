@@ -1,7 +1,7 @@
 """CTranslate2 against torch, behind the one interface."""
 
-import gc
-import multiprocessing
+import os
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
@@ -16,7 +16,7 @@ from fairseq_dual.checkpoints.converting import convert, is_convertible
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import converted_path
-from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
+from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine, _results
 from fairseq_dual.inference.engine import Decoding
 from fairseq_dual.inference.engines import ENGINES
 from fairseq_dual.inference.tuning import Trial, Tuner
@@ -110,18 +110,36 @@ def test_a_line_does_not_depend_on_its_neighbours(name, exported, sources):
     assert model.translate(lines, *WAY) == [model.translate([x], *WAY)[0] for x in lines]
 
 
-def test_a_forked_process_can_use_and_drop_a_model(exported, sources):
-    models = [fairseq_dual.load(exported, cpu=True)]
-    wanted = models[0].translate(sources[:3], *WAY)
+FORKING = """
+import os, signal, sys, fairseq_dual
+signal.alarm(60)
+model = fairseq_dual.load(sys.argv[1], cpu=True)
+wanted = model.translate(["bak vek"], "aa", "bb")
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(30)
+assert model.translate(["bak vek"], "aa", "bb") == wanted
+"""
 
-    def work():
-        assert models.pop().translate(sources[:3], *WAY) == wanted
-        gc.collect()
 
-    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
+def test_a_forked_process_can_use_a_model_and_exit(exported):
+    subprocess.run([sys.executable, "-c", FORKING, exported], check=True)
+
+
+def test_few_batches_are_started_ahead_of_the_results(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    batches = ([Namespace(result=lambda n=n: n)] for n in range(100))
+    assert next(_results(batches)) == 0
+    assert len(list(batches)) == 95
+
+
+def test_a_folder_that_was_copied_in_part(exported, tmp_path):
+    folder = shutil.copytree(exported, tmp_path / "model")
+    os.truncate(converted_path(folder, WAY) / "model.bin", 999)
+    with pytest.raises(UserError, match="aa-bb is damaged.*--engine torch"):
+        fairseq_dual.load(folder, cpu=True).translate(["bak"], *WAY)
+    shutil.rmtree(folder / "ctranslate2")
+    assert fairseq_dual.load(folder, cpu=True).translator(*WAY).engine.name == "torch"
 
 
 def test_it_needs_neither_torch_nor_fairseq(exported):
