@@ -1,8 +1,8 @@
 """An exported model folder, from raw text to raw text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
+from multiprocessing.pool import ThreadPool
 from os import PathLike
 from pathlib import Path
 
@@ -136,17 +136,17 @@ class Job:
         """Each block's translations, before the next block is read. Messages say "`place` 3"."""
         form = self.translator.reader.source.form
         foreign = ForeignLines(place, self.translator.direction.source, form)
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPool(1) as pool:  # an executor would refuse work once the main thread has ended
             for block in blocks:
                 before = foreign.lines
                 parts = (
-                    pool.submit(self._read, block[start : start + _LINES], before + start)
+                    pool.apply_async(self._read, (block[start : start + _LINES], before + start))
                     for start in range(0, len(block), _LINES)
                 )
                 # The next part is read while the engine has this one.
                 for part, _ in pairwise(chain(parts, [None])):
                     assert part
-                    foreign.see(lines := part.result())
+                    foreign.see(lines := part.get())
                     yield self.translator(lines, self.request)
         foreign.finish()
 

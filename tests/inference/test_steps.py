@@ -208,3 +208,11 @@ def test_a_sentence_that_comes_again_is_searched_once(cyrillic):
     model, seen = scripted.model(cyrillic)
     assert model.translate(["Ном. Гэр.", "Ном."], "mn", "zh") == ["书本。房间。", "书本。"]
     assert seen == ["Ном.", "Гэр."]
+
+
+def test_a_long_input_keeps_its_order_and_its_line_numbers(cyrillic, monkeypatch):
+    monkeypatch.setattr("fairseq_dual.inference.model._LINES", 3)
+    model, lines = scripted.model(cyrillic)[0], [f"Ном {word}." for word in scripted.WORDS]
+    assert model.translate(lines, "mn", "zh") == list(map(scripted.word_for_word, lines))
+    with pytest.raises(TypeError, match="line 9 is None"):
+        model.translate([*lines, None], "mn", "zh")
