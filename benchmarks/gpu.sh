@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# gpu.sh DATA -s LANG -t LANG: the GPU's tests and benchmarks, in under ten minutes.
+# gpu.sh DATA -s LANG -t LANG: the GPU's tests and benchmarks.
 # Further options go to speed.py.
 set -euo pipefail
 source "$(dirname "$0")/../examples/environment.sh"
