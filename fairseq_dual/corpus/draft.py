@@ -4,7 +4,7 @@ import math
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import islice
@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from fairseq_dual.cores import CORES
 from fairseq_dual.corpus.binary import concatenate
 from fairseq_dual.corpus.cleaning import Rules
+from fairseq_dual.corpus.parallel import new_pool
 from fairseq_dual.corpus.part import Part, Side
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Row
@@ -124,7 +124,7 @@ def drafting(corpus: Corpus, out: Path) -> Iterator[Draft]:
     with (
         new_folder(out) as folder,
         TemporaryDirectory(dir=folder) as scratch,
-        ProcessPoolExecutor(CORES) as pool,
+        new_pool() as pool,
     ):
         yield (draft := Draft(corpus, folder, Path(scratch), pool))
         (folder / "report.txt").write_text(f"{draft.report}\n", encoding="utf-8")

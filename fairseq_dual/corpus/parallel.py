@@ -1,9 +1,12 @@
 """Streaming work through all cores, in order."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from itertools import islice
+from multiprocessing import parent_process
+from threading import Thread
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -14,6 +17,21 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHUNK = 2000
+
+
+def new_pool() -> Executor:
+    return ProcessPoolExecutor(CORES, initializer=_end_with_parent)
+
+
+def _end_with_parent() -> None:
+    """The workers of a killed command would wait for work for ever."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def map_chunks(

@@ -1,5 +1,6 @@
 """Under our tasks, each option of fairseq's commands works as in stock, or is refused by name."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -324,5 +325,6 @@ def test_the_languages_default_to_those_of_the_pairs():
 
 def test_the_user_dir_works_after_the_package_was_imported():
     code = "import fairseq_dual; from fairseq_cli.generate import cli_main; cli_main()"
-    flags = f"data {OURS} {SEARCH}".split()
-    assert generated(subprocess.check_output([sys.executable, "-c", code, *flags], text=True))
+    command = [sys.executable, "-c", code, *f"data {OURS} {SEARCH}".split()]
+    checkout = {"PYTHONPATH": str(Path(__file__).parents[2])}  # the package may not be installed
+    assert generated(subprocess.check_output(command, text=True, env=os.environ | checkout))
