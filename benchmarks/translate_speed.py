@@ -20,14 +20,13 @@ OURS = [
     "--beam 1",
     "--engine torch",
     "--rerank",
-    "--rerank --engine torch",
 ]
 
 
-def timed(command, lines, repeats):
-    """The least seconds, and the output."""
+def timed(command, lines):
+    """The least seconds of three runs, and the output."""
     text, seconds = "".join(f"{line}\n" for line in lines), []
-    for _ in range(repeats):
+    for _ in range(3):
         start = time.perf_counter()
         output = subprocess.check_output(command.split(), input=text, encoding="utf-8")
         seconds.append(time.perf_counter() - start)
@@ -48,8 +47,8 @@ def main():
     )
 
     def measure(command):
-        seconds, output = timed(command, sources, 1)
-        return seconds, bleu.corpus_score(output, None).score, timed(command, sources[:1], 3)[0]
+        seconds, output = timed(command, sources)
+        return seconds, bleu.corpus_score(output, None).score, timed(command, sources[:1])[0]
 
     with TemporaryDirectory() as work:
         flags = f"--model_path {args.model}/{args.s}-{args.t}.pt --data_dir {args.model}"
