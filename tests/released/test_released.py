@@ -47,9 +47,10 @@ def repeats(line):
 )
 def test_a_model_translates_as_it_did_and_so_does_a_new_export(data, run, model, s, t):
     dual(f"export {data} --path {run}/checkpoint_last.pt --out new")
+    engine = "ctranslate2" if Path(model, "ctranslate2").exists() else "torch"
     for folder in (model, "new"):
         found = dual(
-            f"translate {folder} {data}/text/test.{s} -s {s} -t {t} --lenpen 1 --engine torch"
+            f"translate {folder} {data}/text/test.{s} -s {s} -t {t} --lenpen 1 --engine {engine}"
         )
         stored = Path(f"test.{s}-{t}").read_text().splitlines()
         # Later releases keep a model from repeating itself.
