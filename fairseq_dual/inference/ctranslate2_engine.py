@@ -21,7 +21,7 @@ from fairseq_dual.inference.engine import Decoding, Engine, Hypothesis, Tokens, 
 from fairseq_dual.text.vocabulary import EOS, PAD
 
 _BATCH = 2400  # source tokens times beams; larger batches leave a CPU's cache
-_SCORED = 24  # pairs in a batch
+_SCORED = 24  # pairs started at once
 _LENGTH_STEP = 4  # sources within it share a length limit, and so can share a batch
 _LOOP = 4  # under a strong repeat penalty, so many tokens in a row can't come twice
 
@@ -145,6 +145,8 @@ def _scores(network: _Network, *sides: list[Tokens], offset: int = 0) -> list[fl
         network.run.score_batch(
             *([_symbols(side[n][: network.positions - 1]) for n in rows] for side in sides),
             asynchronous=True,
+            batch_type="tokens",
+            max_batch_size=_BATCH // 4,
             max_input_length=0,
         )
         for rows in (order[n : n + _SCORED] for n in range(0, len(order), _SCORED))
