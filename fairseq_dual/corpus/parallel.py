@@ -1,9 +1,8 @@
 """Streaming work through all cores, in order."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from itertools import islice
 from multiprocessing import parent_process
 from threading import Thread
@@ -11,7 +10,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from fairseq_dual.cores import CORES
+from fairseq_dual.cores import CORES, started_ahead
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,11 +37,6 @@ def map_chunks(
     pool: Executor, work: Callable[[list[Item]], Result], items: Iterable[Item], label: str
 ) -> Iterator[Result]:
     """Like `pool.map` over chunks, but reading only a little ahead of the workers."""
-    pending: deque[Future[Result]] = deque()
     stream = iter(tqdm(items, label, unit=" lines", unit_scale=True, disable=None, leave=False))
-    while chunk := list(islice(stream, _CHUNK)):
-        pending.append(pool.submit(work, chunk))
-        if len(pending) > 2 * CORES:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+    tasks = (pool.submit(work, chunk) for chunk in iter(lambda: list(islice(stream, _CHUNK)), []))
+    return (task.result() for task in started_ahead(tasks, 2 * CORES))

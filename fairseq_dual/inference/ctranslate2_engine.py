@@ -3,9 +3,8 @@
 import ctypes
 import json
 import os
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from weakref import WeakSet
 
 import ctranslate2
 
-from fairseq_dual.cores import usable_cores
+from fairseq_dual.cores import started_ahead, usable_cores
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import converted_path, language_model_path
@@ -40,8 +39,8 @@ class CTranslate2Engine:
     name = "ctranslate2"
 
     def __init__(self, folder: Path, other: Callable[[], Engine]) -> None:
-        """The `other` engine has the language models that could not be converted."""
-        self.folder, self._other = folder, cache(other)
+        """`other` gives the engine for the language models that could not be converted."""
+        self.folder, self._other = folder, other
         self.loaded: dict[Direction | str, _Network] = {}
         _ENGINES.add(self)
 
@@ -127,12 +126,7 @@ def _batches(sources: list[Tokens], decoding: Decoding) -> Iterator[tuple[list[i
 
 def _results(started: Iterable[list[Any]]) -> Iterator[Any]:
     """Only a few batches are started ahead, as Ctrl-C can't take one back."""
-    pending: deque[list[Any]] = deque()
-    for batch in started:
-        pending.append(batch)
-        if len(pending) > 2 * usable_cores():
-            yield from (x.result() for x in pending.popleft())
-    yield from (x.result() for batch in pending for x in batch)
+    return (x.result() for batch in started_ahead(started, 2 * usable_cores()) for x in batch)
 
 
 def _symbols(tokens: Tokens) -> list[str]:

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from fairseq_dual.direction import Direction
+from fairseq_dual.errors import require
 
 Tokens = list[int]  # a sentence, with its EOS
+
+MAX_BEAM = 1000  # batches shrink as the beam grows, but not below one sentence
+MAX_LENPEN = 10  # a length to a higher power may overflow
 
 _END_PENALTY_STEPS = 7, 12  # source tokens; few steps, as each is batched apart
 
@@ -27,6 +31,13 @@ class Decoding:
     max_len_b: int = 10
     sampling: bool = False  # only torch samples, as only its seed gives the same draws again
     sampling_topk: int = -1
+
+    def __post_init__(self) -> None:
+        require(self.beam <= MAX_BEAM, f"the beam and the n best can be at most {MAX_BEAM:,}")
+        require(
+            abs(self.lenpen) <= MAX_LENPEN,
+            f"the length penalty must lie between -{MAX_LENPEN} and {MAX_LENPEN}",
+        )
 
 
 class Hypothesis(NamedTuple):

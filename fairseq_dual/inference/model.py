@@ -1,11 +1,12 @@
 """An exported model folder, from raw text to raw text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, pairwise
+from itertools import chain
 from multiprocessing.pool import ThreadPool
 from os import PathLike
 from pathlib import Path
 
+from fairseq_dual.cores import started_ahead
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import read_manifest
@@ -143,9 +144,7 @@ class Job:
                     pool.apply_async(self._read, (block[start : start + _LINES], before + start))
                     for start in range(0, len(block), _LINES)
                 )
-                # The next part is read while the engine has this one.
-                for part, _ in pairwise(chain(parts, [None])):
-                    assert part
+                for part in started_ahead(parts, 1):  # the next is read while the engine has this
                     foreign.see(lines := part.get())
                     yield self.translator(lines, self.request)
         foreign.finish()

@@ -1,5 +1,6 @@
 """CTranslate2 against torch, behind the one interface."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -101,6 +102,17 @@ def test_the_engines_translate_equally_well(exported, data, sources):
             corpus_bleu(x.translate(sources, *WAY, **options), references) for x in models
         )
         assert theirs.score == pytest.approx(ours.score, abs=2.5)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_the_search_runs_up_to_its_limits_and_is_refused_beyond(name, exported, sources):
+    model = fairseq_dual.load(exported, cpu=True, engine=name)
+    for options in ({"beam": 1000}, {"lenpen": 10}, {"lenpen": -10}):
+        (found,) = model.translate_detailed(sources[:1], *WAY, **options)
+        assert found.text and math.isfinite(found.nbest[0][1])
+    for options in ({"beam": 1001}, {"nbest": 1001}, {"lenpen": 1000}, {"lenpen": math.nan}):
+        with pytest.raises(UserError, match="at most 1,000|between -10 and 10"):
+            model.translate_detailed([], *WAY, **options)
 
 
 @pytest.mark.parametrize("name", ENGINES)
