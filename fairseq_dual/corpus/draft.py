@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from fairseq_dual.corpus.binary import concatenate
+from fairseq_dual.corpus.binary import COPYING, concatenate
 from fairseq_dual.corpus.cleaning import Rules
 from fairseq_dual.corpus.parallel import new_pool
 from fairseq_dual.corpus.part import Part, Side
@@ -109,12 +109,16 @@ class Draft:
             folder, segmenters=segmenters, forms=forms, markers=corpus.copying, **entries
         )
 
-    def write_language_model_data(
-        self, name: str, lang: str, splits: dict[str, list[Path]]
-    ) -> None:
-        """A folder for `--task language_modeling`, whose splits join the datasets written."""
+    def write(self, langs: tuple[str, ...], name: str) -> None:
+        """These languages' datasets, and the folder `name` that joins them for a language model."""
+        splits = defaultdict(list)
+        for part in self.parts:
+            for lang in filter(langs.__contains__, part.langs):
+                split = part.split.replace("mono", "train")
+                prefix = part.binarize(self.pool, self.folder, split, lang)
+                splits[split.replace(COPYING, "train")].append(prefix)
         (folder := self.folder / name).mkdir()
-        dictionary = shutil.copyfile(dictionary_path(self.folder, lang), folder / "dict.txt")
+        dictionary = shutil.copyfile(dictionary_path(self.folder, langs[0]), folder / "dict.txt")
         for split, prefixes in splits.items():
             concatenate(prefixes, folder / split, len(read_dictionary(dictionary)))
 

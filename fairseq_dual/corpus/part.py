@@ -22,7 +22,7 @@ from fairseq_dual.errors import UserError
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.forms import Form
 from fairseq_dual.text.segmenter import Segmenter, dictionary_path
-from fairseq_dual.text.vocabulary import BYTES, EOS, read_dictionary
+from fairseq_dual.text.vocabulary import BYTES, read_dictionary
 from fairseq_dual.text.words import has_han, split_runs, split_words
 
 
@@ -131,12 +131,5 @@ def _encode_lines(
     folder: Path, lang: str, lines: list[bytes]
 ) -> tuple[NDArray[np.uint32], list[int]]:
     segmenter = _segmenter(folder, lang)
-    tokens: list[int] = []
-    sizes = []
-    for line in lines:
-        start = len(tokens)
-        symbols = chain.from_iterable(map(segmenter.encode_unit, line.decode().split()))
-        tokens += map(segmenter.indices.__getitem__, symbols)
-        tokens.append(EOS)
-        sizes.append(len(tokens) - start)
-    return np.array(tokens, dtype=np.uint32), sizes
+    rows = [segmenter.tokens(segmenter.encode_units(line.decode().split())) for line in lines]
+    return np.fromiter(chain.from_iterable(rows), np.uint32), list(map(len, rows))

@@ -1,6 +1,5 @@
 """Pairs and monolingual text to a data folder, in the layout of `fairseq-preprocess`."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -26,12 +25,7 @@ def prepare(corpus: Corpus, out: Path) -> Report:
             if made := draft.pool.submit(_copying_rows, pairs).result():
                 draft.read(pairs.name.replace("train", COPYING), pairs.langs, made, None)
         for lang in corpus.langs:
-            splits = defaultdict(list)
-            for part in (part for part in draft.parts if lang in part.langs):
-                split = part.split.replace("mono", "train")
-                prefix = part.binarize(draft.pool, draft.folder, split, lang)
-                splits[split.replace(COPYING, "train")].append(prefix)
-            draft.write_language_model_data(f"lm.{lang}", lang, splits)
+            draft.write((lang,), f"lm.{lang}")
     return draft.report
 
 

@@ -97,10 +97,8 @@ class Scorer:
 
 
 def _estimate(name: str, metric: Metric, statistics: Statistics) -> dict[str, float]:
-    return {
-        name: mean_score(metric, statistics),
-        f"{name}_ci": confidence_interval(metric, statistics),
-    }
+    interval = confidence_interval(metric, statistics)
+    return {name: mean_score(metric, statistics), f"{name}_ci": interval}
 
 
 def _folded(text: str) -> str:

@@ -33,12 +33,9 @@ def html(results: Results, scores: Table, samples: list[RoundTrip]) -> str:
 def markdown(results: Results, scores: Table, samples: list[RoundTrip]) -> str:
     lines = ["Sample translations:", ""] if samples else []
     for sample in {sample.direction: sample for sample in samples}.values():
-        texts = {name: there for name, (there, _) in sample.trips.items()}
-        for name, text in [
-            ("source", sample.source),
-            ("reference", sample.reference),
-            *texts.items(),
-        ]:
+        texts = [("source", sample.source), ("reference", sample.reference)]
+        texts += [(name, there) for name, (there, _) in sample.trips.items()]
+        for name, text in texts:
             # Indented, and on one line, so that Markdown leaves the corpus's text alone.
             lines.append("    " + " ".join(f"{name:<10} {text}".splitlines()))
         lines.append("")

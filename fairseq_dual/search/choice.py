@@ -75,26 +75,21 @@ class Generator:
         source = Sentences.sources_of(sample)
         # fairseq's length limit follows the batch's longest source.
         found = self.search(source, torch.full_like(source.lengths, source.tokens.size(1)))
-        tokens, token_scores, scores = (
-            found.tokens.cpu(),
-            found.token_scores.cpu(),
-            found.scores.cpu(),
-        )
+        tokens, token_scores = found.tokens.cpu(), found.token_scores.cpu()
+        scores, lengths = found.scores.cpu(), found.lengths.tolist()
         return [
             [
                 {
-                    "tokens": tokens[row, k, :length],
-                    "positional_scores": token_scores[row, k, :length],
+                    "tokens": tokens[row, k, : lengths[row][k]],
+                    "positional_scores": token_scores[row, k, : lengths[row][k]],
                     "score": scores[row, k],
                     "attention": None,
                     "alignment": None,
                 }
-                for k, (length, score) in enumerate(zip(*sentence, strict=True))
+                for k, score in enumerate(own)
                 if k == 0 or score > -math.inf
             ]
-            for row, sentence in enumerate(
-                zip(found.lengths.tolist(), scores.tolist(), strict=True)
-            )
+            for row, own in enumerate(scores.tolist())
         ]
 
 

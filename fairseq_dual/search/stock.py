@@ -55,16 +55,10 @@ class StockSearch:
         with evaluating(self.model):
             found = self.generator.generate([self.model], {"net_input": net_input})
         zero = torch.zeros(1, device=places.device)
-        missing = {
-            "tokens": zero.long() + EOS,
-            "positional_scores": zero,
-            "score": zero[0] - math.inf,
-        }
-        flat = [
-            h
-            for place in places.tolist()
-            for h in (found[place] + [missing] * self.beam)[: self.beam]
-        ]
+        empty = zero.long() + EOS
+        missing = {"tokens": empty, "positional_scores": zero, "score": zero[0] - math.inf}
+        filled = ((found[place] + [missing] * self.beam)[: self.beam] for place in places.tolist())
+        flat = [h for own in filled for h in own]
         sentences = Sentences.from_list([h["tokens"] for h in flat])
         token_scores = pad_sequence([h["positional_scores"] for h in flat], batch_first=True)
         scores = torch.stack([h["score"] for h in flat])

@@ -1,6 +1,5 @@
 """Unaligned files, one for each style, to a data folder with one vocabulary."""
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -42,13 +41,8 @@ def prepare_styles(corpus: Corpus, lang: str | None, out: Path) -> Report:
             draft.read(f"{split}.{style}", (style,), rows, rules if split == "train" else None)
         training = [part for part in draft.parts if part.split == "train"]
         draft.learn_vocabularies(training, styles=styles, language=lang)
-        splits = defaultdict(list)
-        for part in draft.parts:
-            splits[part.split].append(
-                part.binarize(draft.pool, draft.folder, part.split, *part.langs)
-            )
         # All styles together, so that perplexity judges fluency and not style.
-        draft.write_language_model_data("lm", styles[0], splits)
+        draft.write(styles, "lm")
     return draft.report
 
 

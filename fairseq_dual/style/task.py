@@ -120,10 +120,8 @@ class StyleTransferTask(JointTask[StyleModel, StyleFolder]):
                 found = model.rewrite(own, direction, search)
                 log = bleu_counts(self.text, found, own, self.data.language)
                 in_style = self.classifier.count(found, direction.target)
-                yield (
-                    "generator",
-                    (0 * loss, 0, log | {"transfers": len(own), "in_style": in_style}),
-                )
+                log |= {"transfers": len(own), "in_style": in_style}
+                yield "generator", (0 * loss, 0, log)
 
     @cached_property
     def classifier(self) -> StyleClassifier:

@@ -74,7 +74,10 @@ class Segmenter:
         return Form.of(self._manifest.get("language", self.lang), learnt)
 
     def encode(self, line: str) -> list[str]:
-        return list(chain.from_iterable(map(self.encode_unit, self.units(line))))
+        return self.encode_units(self.units(line))
+
+    def encode_units(self, units: list[str]) -> list[str]:
+        return list(chain.from_iterable(map(self.encode_unit, units)))
 
     def _units(self, line: str) -> list[str]:
         return (split_words if self.method.cuts_words else split_runs)(escape(line))

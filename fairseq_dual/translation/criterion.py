@@ -81,12 +81,8 @@ class DualReinforce(PackedCrossEntropy):
             rewards = self.estimator.rewards(trips, r1, r2)
             # Step 4: f learns to prefer the hypotheses with more reward.
             loss = self.policy_weight * self.estimator.policy_loss(f, trips, rewards)
-            yield (
-                loss,
-                0,
-                {"loss": loss.detach()} | {x: r.sum() for x, r in rewards._asdict().items()},
-            )
-
+            sums = {name: r.sum() for name, r in rewards._asdict().items()}
+            yield loss, 0, {"loss": loss.detach()} | sums
         # Step 5: g learns to bring s back. Step 6 is the task's loop over directions.
         with torch.set_grad_enabled(self.cfg.reconstruction_weight > 0):
             loss, log_probs = self.estimator.reconstruction_loss(g, trips, rewards)

@@ -118,11 +118,8 @@ class Reader:
                 is_known = self.source.knows(found) and not _MATH.match(found)
                 is_learnt = is_known or bool(SLOT.match(found))
             if not is_learnt:
-                yield (
-                    match.start(),
-                    match.end(),
-                    Span(Kind.NAME if is_word else Kind.TAG, found, found),
-                )
+                kind = Kind.NAME if is_word else Kind.TAG
+                yield match.start(), match.end(), Span(kind, found, found)
 
     def _is_familiar(self, span: Span) -> bool:
         if span.familiar or span.kind is Kind.TAG:
