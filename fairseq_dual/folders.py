@@ -58,7 +58,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.exists():
         return {}
-    manifest = json.loads(path.read_bytes())
+    try:
+        manifest = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: copy it again") from error
     if manifest["format"] > FORMAT:
         raise UserError(
             f"{path} has format {manifest['format']} and this release reads up to {FORMAT}: "

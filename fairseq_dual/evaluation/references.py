@@ -1,6 +1,5 @@
 """Making sure that translations and references can be compared."""
 
-import csv
 import logging
 import unicodedata
 from collections import Counter
@@ -12,6 +11,7 @@ from fairseq_dual.text.forms import usual_suffix_mark, with_suffix_mark
 from fairseq_dual.text.identification import other_language, other_script
 from fairseq_dual.text.languages import Language
 from fairseq_dual.text.scripts import main_scripts
+from fairseq_dual.text.tables import split_cells
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def spelt_alike(name: str, lines: list[str], references: list[str]) -> list[str]
 
 
 def _is_table(lines: list[str], delimiter: str) -> bool:
-    rows = [next(csv.reader([x.strip(" ")], delimiter=delimiter)) for x in lines]
+    rows = [split_cells(x.strip(" "), delimiter) for x in lines]
     if delimiter == "\t":
         # Tabs that only indent or trail a sentence make no columns.
         rows = [row if sum(map(bool, row)) > 1 else [] for row in rows]

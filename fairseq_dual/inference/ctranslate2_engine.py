@@ -88,13 +88,13 @@ class CTranslate2Engine:
 
     def _load(self, network: Direction | str) -> _Network:
         path = converted_path(self.folder, network)
-        config = json.loads((path / "config.json").read_bytes())
         kind = ctranslate2.Translator if isinstance(network, Direction) else ctranslate2.Generator
         # A batch for each core: threads that share a batch wait for each other.
         threads = {"inter_threads": usable_cores(), "intra_threads": 1, "max_queued_batches": -1}
         try:
+            config = json.loads((path / "config.json").read_bytes())
             run = kind(str(path), **threads)
-        except RuntimeError as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise UserError(f"{path} is damaged: copy it again, or give --engine torch") from error
         return _Network(run, config["positions"], config["opening"])
 

@@ -22,6 +22,7 @@ class Language:
     numerals: str = ""  # a pattern for each of 0 to 12 in words, months included
     scales: Mapping[str, int] = field(default_factory=dict)  # words that multiply a number
     over: str = "(?!)"  # a pattern for "more than" between a number and such a word
+    not_scale: str = "(?!)"  # a pattern for where such a word only starts another
 
     @property
     def code(self) -> str:
@@ -59,6 +60,10 @@ LANGUAGES = [
         numerals="[零〇] [一首单] [二两双] 三 四 五 六 七 八 九 十 十一 十二",
         scales={"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8, "万亿": 10**12},
         over="[多余]",
+        # Units, common words, and after a year whatever is not usually counted: 2019万科.
+        not_scale=r"(?<!万\d)千(?:[米克瓦卡伏赫帕焦]|字节)|百[度货分科姓帕]|十(?![万亿])"
+        r"|(?<=(?<![\d.,])(?:19|20)(?!00)\d\d ?)"
+        r"(?:[百千]|万(?![元美欧港日英人名户个件次份例台辆吨股平亩多余亿])\p{Han})",
     ),
     Language("Japanese", "ja jpn jp", ("Han", "Hiragana", "Katakana"), "sentencepiece", "char"),
     Language("Tibetan", "bo bod tib", ("Tibetan",), "sentencepiece", "intl"),

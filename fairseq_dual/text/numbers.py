@@ -11,7 +11,7 @@ from fairseq_dual.text.languages import Language
 from fairseq_dual.text.masking import Found, Kind
 from fairseq_dual.text.scripts import SPACED_LETTER, WORD_EDGE
 
-_GROUPED = r"\d{1,3}(?:[, \xa0\u202f]\d{3}){1,4}(?!\d)(?:\.\d{1,9})?"
+_GROUPED = r"(?!0)\d{1,3}(?:[, \xa0\u202f]\d{3}){1,4}(?!\d)(?:\.\d{1,9})?"
 _DIGITS = rf"(?:{_GROUPED}|\d{{1,15}}(?:[.,]\d{{1,9}})?)"
 _LEAST_WRITTEN = 1000  # smaller amounts are written in digits alone
 
@@ -23,7 +23,7 @@ def with_scales(
 
     Languages count in different steps, so the digits alone would give a wrong value.
     """
-    pattern = _amount(source.suffixes, source.over, *source.scales)
+    pattern = _amount(source.suffixes, source.over, source.not_scale, *source.scales)
     done = 0
     for start, end, span in found:
         if start < done:
@@ -47,9 +47,9 @@ def is_in_words(number: str, text: str, about: Language) -> bool:
 
 
 @cache
-def _amount(suffixes: str, over: str, *words: str) -> regex.Pattern[str]:
+def _amount(suffixes: str, over: str, not_scale: str, *words: str) -> regex.Pattern[str]:
     """Such as $5 сая, 3-5万, 100多万, 2 сая 500 мянга and 1万5."""
-    scale = rf"(?: ?\L<words>(?=(?:{suffixes}){WORD_EDGE})){{1,2}}"
+    scale = rf"(?: ?(?!{not_scale})\L<words>(?=(?:{suffixes}){WORD_EDGE})){{1,2}}"
     part = rf"(?P<digits>{_DIGITS})(?P<over>{over})?(?P<scale>{scale})"
     return regex.compile(
         rf"(?V1i)(?P<sign>[\-+−]?\p{{Sc}}?)(?:(?P<least>{_DIGITS})[\-–])?"
@@ -74,8 +74,7 @@ def _values(amount: regex.Match[str], about: Language) -> list[Decimal]:
 
 
 def _value(digits: str) -> Decimal:
-    is_grouped = regex.fullmatch(_GROUPED, digits) and digits[0] != "0"
-    return Decimal(regex.sub(r"[,\s]", "" if is_grouped else ".", digits))
+    return Decimal(regex.sub(r"[,\s]", "" if regex.fullmatch(_GROUPED, digits) else ".", digits))
 
 
 def _written(value: Decimal, about: Language) -> str:

@@ -1,5 +1,6 @@
-"""Pairs from a two-column TSV file, as scripts or spreadsheets write it."""
+"""Tables of text, as scripts or spreadsheets write it."""
 
+import csv
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -25,6 +26,12 @@ def read_table(path: Path, langs: tuple[str, str]) -> Iterator[tuple[list[str], 
         source, target = (_unquote(cell, all_quoted) for cell in cells[:2])
         if number > 1 or f"{source} {target}".lower() != " ".join(langs).lower():  # a header
             yield [source], [target]
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
+    """One line at a time, so that a bare quote can't swallow the rows after it."""
+    # The csv module refuses a carriage return, and up to Python 3.10 a NUL.
+    return next(csv.reader([re.sub("[\r\0]", " ", line)], delimiter=delimiter))
 
 
 def _unquote(cell: str, all_quoted: bool) -> str:

@@ -147,11 +147,15 @@ def test_few_batches_are_started_ahead_of_the_results(monkeypatch):
 
 def test_a_folder_that_was_copied_in_part(exported, tmp_path):
     folder = shutil.copytree(exported, tmp_path / "model")
-    os.truncate(converted_path(folder, WAY) / "model.bin", 999)
-    with pytest.raises(UserError, match="aa-bb is damaged.*--engine torch"):
-        fairseq_dual.load(folder, cpu=True).translate(["bak"], *WAY)
+    for name in ("model.bin", "config.json"):
+        os.truncate(converted_path(folder, WAY) / name, 9)
+        with pytest.raises(UserError, match="aa-bb is damaged.*--engine torch"):
+            fairseq_dual.load(folder, cpu=True).translate(["bak"], *WAY)
     shutil.rmtree(folder / "ctranslate2")
     assert fairseq_dual.load(folder, cpu=True).translator(*WAY).engine.name == "torch"
+    os.truncate(folder / "fairseq_dual.json", 9)
+    with pytest.raises(UserError, match="fairseq_dual.json is damaged"):
+        fairseq_dual.load(folder)
 
 
 def test_it_needs_neither_torch_nor_fairseq(exported):

@@ -1,13 +1,18 @@
 """What `translate` does around an engine, seen through one that follows a script."""
 
+import random
 import unicodedata
 
 import pytest
+import regex
 import scripted
 from samples import MVS, NNBSP
 
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.forms import Form
+from fairseq_dual.text.languages import language
+from fairseq_dual.text.numbers import with_scales
+from fairseq_dual.text.protection import find_literals
 from fairseq_dual.text.words import has_han
 
 
@@ -100,11 +105,45 @@ def test_a_number_in_words_is_not_put_in_twice(cyrillic):
         ("1万5", "15 мянга"),
         ("3万500", "30.5 мянга"),
         ("100多万", "1 сая+"),
+        ("0,125 сая", "12.5万"),
     ],
 )
 def test_large_numbers_keep_their_value(cyrillic, amount, wanted):
     direction = ("zh", "mn") if has_han(amount) else ("mn", "zh")
     assert translate(cyrillic, amount, direction=direction)[0] == wanted
+
+
+def amounts(text, source, target):
+    found = with_scales(find_literals(text), text, language(source), language(target))
+    return [span.target for *_, span in found]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("10千米", "10"),
+        ("1万千瓦", "10 мянга"),
+        ("1万5千米", "15 мянга"),
+        ("3百分点", "3"),
+        ("2019百度大会", "2019"),
+        ("2020 万事如意", "2020"),
+        ("2021十大新闻", "2021"),
+        ("2020万元", "20.2 сая"),
+        ("2000万科研经费", "20 сая"),
+        ("12020万科研经费", "120.2 сая"),
+    ],
+)
+def test_a_word_may_only_start_like_one_of_scale(text, wanted):
+    assert amounts(text, "zh", "mn") == [wanted]
+
+
+def test_any_digits_may_stand_before_a_word_of_scale():
+    rng = random.Random(0)
+    pieces = [*"01０᠐,.- \u202f多万百", "010", "456", " 000", "сая", " сая"]
+    for _ in range(3000):
+        text = "".join(rng.choices(pieces, k=rng.randint(2, 8)))
+        for direction in (("zh", "mn"), ("mn", "zh")):
+            assert all(regex.search(r"\d", x) for x in amounts(text, *direction)), text
 
 
 def test_a_word_of_scale_may_have_a_suffix(cyrillic):

@@ -1,6 +1,5 @@
 """Terms that must be translated one way: reading them, and finding them in a sentence."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from fairseq_dual.text.languages import language
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.masking import MARKERS, Found, Kind, Span
 from fairseq_dual.text.scripts import WORD_EDGE, count_scripts
+from fairseq_dual.text.tables import split_cells
 from fairseq_dual.text.words import has_han, split_words
 
 _START, _END = regex.compile(rf"(?V1){WORD_EDGE}\S"), regex.compile(f"(?V1){WORD_EDGE}")
@@ -105,9 +105,7 @@ def _rows(path: Path) -> dict[int, list[str]]:
     delimiter = max("\t,;", key=lambda mark: sum(mark in line for line in lines.values()))
     rows: dict[int, list[str]] = {}
     for number, line in lines.items():
-        # Line by line, so that a bare quote can't swallow the rows after it.
-        cells = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
-        cells = [cell for cell in map(_tidy, cells) if cell]
+        cells = [cell for cell in map(_tidy, split_cells(line, delimiter)) if cell]
         is_title = len(cells) == 1 and not rows and number < max(lines)
         require(
             len(cells) == 2 or is_title,
