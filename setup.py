@@ -52,7 +52,7 @@ setup(
         # a plain requirement would overwrite the one that a user already has.
         "fairseq": ["fairseq-fixed==0.12.3.1"],
         "recipe": ["polib", "tensorboard"],
-        "dev": ["import-linter", "mypy", "polib", "pytest", "ruff", "tensorboard"],
+        "dev": ["import-linter", "mypy", "polib", "pytest", "pytest-xdist", "ruff", "tensorboard"],
     },
     entry_points={"console_scripts": ["fairseq-dual = fairseq_dual.cli.main:main"]},
 )

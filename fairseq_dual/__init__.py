@@ -34,7 +34,7 @@ def load(
 ) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
     from fairseq_dual.folders import converted_path, read_manifest
-    from fairseq_dual.inference.engines import choose_engine
+    from fairseq_dual.inference.choice import choose_engine
     from fairseq_dual.inference.model import Model, languages_of
 
     folder, langs = Path(folder), languages_of(Path(folder))

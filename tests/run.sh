@@ -4,4 +4,5 @@ set -euo pipefail
 source "$(dirname "$0")/../examples/environment.sh"
 install dev
 cd "$root"
-exec pytest -m "not slow" "$@"
+# Tiny models gain more from a process for each core than from threads.
+OMP_NUM_THREADS=1 exec pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow" "$@"

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from fairseq_dual.inference.engines import ENGINES
+from fairseq_dual.inference.choice import ENGINES
 
 
 def positive(text: str) -> int:

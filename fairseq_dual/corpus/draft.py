@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from fairseq_dual.corpus.binary import COPYING, concatenate
 from fairseq_dual.corpus.cleaning import Rules
-from fairseq_dual.corpus.parallel import new_pool
 from fairseq_dual.corpus.part import Part, Side
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Row
+from fairseq_dual.corpus.workers import new_pool
 from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.text.forms import Form
 from fairseq_dual.text.languages import language, require_language

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
 from fairseq_dual.corpus.cleaning import Reason, Rules, fingerprint, first_occurrences
-from fairseq_dual.corpus.parallel import map_chunks
 from fairseq_dual.corpus.report import Report, count_oddities
 from fairseq_dual.corpus.sources import Row
+from fairseq_dual.corpus.workers import map_chunks
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.forms import Form

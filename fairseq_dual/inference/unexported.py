@@ -9,9 +9,9 @@ from fairseq_dual.checkpoints.averaging import AveragedTranslators
 from fairseq_dual.checkpoints.converting import convert, is_convertible
 from fairseq_dual.direction import Direction
 from fairseq_dual.folders import converted_path
+from fairseq_dual.inference.choice import choose_engine
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
 from fairseq_dual.inference.engine import Engine
-from fairseq_dual.inference.engines import choose_engine
 from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.torch_engine import TorchEngine
 from fairseq_dual.models.joint import EncoderDecoder

@@ -1,4 +1,7 @@
-"""`--criterion dual_reinforce`: two translators teach each other. `round_trip` has the steps."""
+"""`--criterion dual_reinforce`: two translators teach each other.
+
+`round_trip` has steps 1 to 5 of the game, and the task's `training_terms` is step 6.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,13 +37,13 @@ class DualReinforce(PackedCrossEntropy):
         self.cfg = cfg
         self.estimator: Estimator
         if str(cfg.reward_baseline) == "none":
-            self.alpha, weight = _given(cfg.dual_alpha, 0.005), 0.01
+            self.alpha, default_weight = _given(cfg.dual_alpha, 0.005), 0.01
             self.estimator = Reinforce(self.alpha)
         else:
-            # One hypothesis has no others to be compared with.
-            self.alpha, weight = _given(cfg.dual_alpha, 0.4), 2.0 * (cfg.dual_k > 1)
+            self.alpha = _given(cfg.dual_alpha, 0.4)
+            default_weight = 2.0 if cfg.dual_k > 1 else 0.0  # one hypothesis has no rivals
             self.estimator = Imitation(self.alpha, cfg.label_smoothing)
-        self.policy_weight = _given(cfg.policy_weight, weight)
+        self.policy_weight = _given(cfg.policy_weight, default_weight)
         self.landing = SoftLanding(cfg.real_share, cfg.final_real_share, cfg.landing_updates)
         self.search = Searches(cuda_graphs=not task.cfg.no_cuda_graphs)
         self.language_models: dict[str, LanguageModel] = {}
@@ -82,7 +85,8 @@ class DualReinforce(PackedCrossEntropy):
             # Step 4: f learns to prefer the hypotheses with more reward.
             loss = self.policy_weight * self.estimator.policy_loss(f, trips, rewards)
             sums = {name: r.sum() for name, r in rewards._asdict().items()}
-            yield loss, 0, {"loss": loss.detach()} | sums
+            yield loss, 0, {"loss": loss.detach()} | sums  # step 5 counts the sample size
+
         # Step 5: g learns to bring s back. Step 6 is the task's loop over directions.
         with torch.set_grad_enabled(self.cfg.reconstruction_weight > 0):
             loss, log_probs = self.estimator.reconstruction_loss(g, trips, rewards)

@@ -13,7 +13,7 @@ from fairseq_dual.inference.folder import describe_model, longest_sentence
 from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.settings import Settings
 from fairseq_dual.text.segmenter import segmenter_names
-from fairseq_dual.translation.finishing import tune
+from fairseq_dual.translation.finishing import convert_and_tune
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def export(
         # Only raw text is translated with the settings, and that needs our segmenters.
         if not segmenter_names(folder):
             return settings
-        return tune(folder, trained, language_models, placement)
+        return convert_and_tune(folder, trained, language_models, placement)
 
 
 def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[str, Any]:

@@ -24,16 +24,16 @@ from fairseq_dual.models.joint import EncoderDecoder
 _TUNING_PAIRS = 2000
 
 
-def tune(
+def convert_and_tune(
     folder: Path, trained: AveragedTranslators, lms: dict[str, LanguageModel], placement: Placement
 ) -> dict[Direction, Settings]:
-    """Each engine gets its own, as their searches differ. Returns those that `translate` uses."""
+    """Each engine gets its own settings, as their searches differ. Returns `translate`'s."""
     engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
     tuners = {d: _tuner(Model(folder, engine), trained.data, d) for d in trained.translators}
-    ours = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
+    for_torch = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
     if not all(map(is_convertible, trained.translators.values())):
-        describe_model(folder, trained.data, ours)
-        return ours
+        describe_model(folder, trained.data, for_torch)
+        return for_torch
     for lang, lm in lms.items():
         if is_convertible(lm.model):
             convert(lm.model, converted_path(folder, lang), bos=lm.bos)
@@ -43,9 +43,9 @@ def tune(
         for d, network in trained.translators.items()
     }
     # Only now, as the weights need both directions.
-    theirs = {d: tuners[d].using(converted()).weighted(x) for d, x in searches.items()}
-    describe_model(folder, trained.data, ours, ctranslate2=records_of(theirs))
-    return ours if placement.is_gpu else theirs
+    for_ct2 = {d: tuners[d].using(converted()).weighted(x) for d, x in searches.items()}
+    describe_model(folder, trained.data, for_torch, ctranslate2=records_of(for_ct2))
+    return for_torch if placement.is_gpu else for_ct2
 
 
 def _convert(

@@ -20,7 +20,7 @@ def game_means(steps: list[Log]) -> dict[str, float]:
     if not (count := total(steps, "hypotheses")):
         return {}
     means = {name: total(steps, name) / count for name in _PER_HYPOTHESIS}
-    # Rewards are negative, unless the options made it needless to compute them.
+    # A reward of exactly 0 is one that the options made it needless to compute.
     return {name: mean for name, mean in means.items() if mean or name not in _REWARDS}
 
 

@@ -25,7 +25,7 @@ class RoundTrips:
     s: Sentences  # [N]
     t: Sentences  # [N × K]
     u: Sentences  # [N × K] what g reads: t, or in a longer loop its onward translation
-    forward: Tensor  # [N, K] log P(t | s; f), a token
+    forward_log_probs: Tensor  # [N, K] log P(t | s; f), divided by the length of t
     usual_length_ratio: float  # of the training pairs
 
     @property
@@ -96,7 +96,7 @@ class Imitation:
     label_smoothing: float
 
     def rewards(self, trips: RoundTrips, r1: Tensor, r2: Tensor) -> Rewards:
-        """For each token."""
+        """Each is divided by its sentence's length."""
         r1, r2 = r1 / trips.t.lengths, r2.view(-1, trips.k) / trips.s.lengths[:, None]
         return Rewards.mixed(r1.view(-1, trips.k), r2, self.alpha)
 
@@ -121,13 +121,13 @@ class Imitation:
     def _best(self, trips: RoundTrips, rewards: Rewards) -> Tensor:
         repetition = trips.repetition_rates - repetition_rates(trips.s)[:, None]
         length = trips.length_ratios / trips.usual_length_ratio
-        return best_of(rewards.reward, trips.forward, repetition, length)
+        return best_of(rewards.reward, trips.forward_log_probs, repetition, length)
 
 
 def best_of(rewards: Tensor, forward: Tensor, repetition: Tensor, length: Tensor) -> Tensor:
     """The row of each sentence's best hypothesis among all N × K, given values [N, K].
 
-    Rewards for each token can be raised by looping and by leaving out what is hard. So
+    Rewards per token can be raised by looping and by leaving out what is hard. So
     `repetition` beyond the source's costs, and so does a `length` under 1, the usual.
     """
     merit = rewards + _FORWARD_WEIGHT * forward

@@ -17,9 +17,9 @@ from fairseq_dual.checkpoints.converting import convert, is_convertible
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import converted_path
+from fairseq_dual.inference.choice import ENGINES
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine, _results
 from fairseq_dual.inference.engine import Decoding
-from fairseq_dual.inference.engines import ENGINES
 from fairseq_dual.inference.tuning import Trial, Tuner
 
 WAY = Direction("aa", "bb")

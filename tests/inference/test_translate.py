@@ -14,7 +14,7 @@ from samples import FORMS, as_text, as_xml
 from scipy.stats import spearmanr
 
 import fairseq_dual
-from fairseq_dual.inference.engines import ENGINES
+from fairseq_dual.inference.choice import ENGINES
 from fairseq_dual.inference.running import map_batches
 
 

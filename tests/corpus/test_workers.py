@@ -3,7 +3,7 @@ import sys
 
 KILLED = """
 import os
-from fairseq_dual.corpus.parallel import new_pool
+from fairseq_dual.corpus.workers import new_pool
 pool = new_pool()
 print(sum(pool.map(abs, range(-9, 0))), flush=True)
 os.kill(os.getpid(), 9)
