@@ -3,6 +3,18 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# install_torch VENV: pip's own choice needs the newest drivers, and drops older cards.
+install_torch() {
+  local capability backend=auto
+  capability=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sort -n) || return 0
+  capability=${capability%%$'\n'*}
+  [[ $capability =~ ^[0-9]+\.[0-9]$ && ! -e $1/bin/torchrun ]] || return 0
+  ((${capability/./} >= 75)) || backend=cu126 # the last build with code for them
+  "$1/bin/pip" install -q uv
+  "$1/bin/uv" pip install -q --python "$1/bin/python" --torch-backend "$backend" 'torch>=2.6' ||
+    echo "Found no build of torch for this GPU and driver, so taking pip's." >&2
+}
+
 install() {
   [[ ${VENV-} != active ]] || return 0
   local venv=${VENV:-$root/.venv} extra=$1 stamp python
@@ -13,6 +25,7 @@ install() {
     "$python" -V &>/dev/null || python=python3
     [[ -x $venv/bin/pip ]] || "${PYTHON:-$python}" -m venv "$venv"
     [[ -x $venv/bin/fairseq-train ]] || extra+=,fairseq
+    install_torch "$venv"
     "$venv/bin/pip" install -q -e "${root}[$extra]"
     touch "$stamp"
   fi

@@ -34,7 +34,7 @@ done
 [[ -f $preset ]] || refuse "--preset: there is no file $preset"
 
 # What a preset need not say.
-rounds=1 backtranslation='' from_scratch='' online='' rnnsearch="--arch rnnsearch"
+rounds=1 disk_gb=0 backtranslation='' from_scratch='' online='' rnnsearch="--arch rnnsearch"
 source "$preset"
 rounds=${given_rounds:-$rounds}
 [[ $rounds =~ ^[1-9][0-9]*$ ]] || refuse "--rounds takes a whole number above 0"
@@ -51,6 +51,7 @@ start "$s-$t" "$(checksums ${corpus[@]+"${corpus[@]}"})" "$preparation" "$transl
   "$language_model" "$supervised" "$from_scratch" "$rounds" "$backtranslation" "$annealing" \
   "$game" "$online" "$decoding" "$averaged" \
   "$baseline_schedule" "$lm_schedule" "$annealed_schedule" "$dual_schedule"
+require_disk "$disk_gb"
 
 if [[ -z ${corpus[*]-} ]]; then
   stage corpus into "$out/corpus" python "$root/examples/mn-zh/build_corpus.py"

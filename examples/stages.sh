@@ -15,8 +15,18 @@ start() {
   [[ -n $(ls "$out/done" 2>/dev/null) || -d $out/data ]] || rm -f "$out/settings"
   remember "$out/settings" "$@"
   data=$out/data systems=$out seed=1
-  precision=$(python "$root/examples/precision.py")
+  local hardware
+  hardware=$(python "$root/examples/hardware.py")
+  read -r gpus precision <<<"$hardware"
   gpu_precision=${precision/--bf16-autocast/}
+}
+
+# require_disk GB: what $out holds already counts toward it.
+require_disk() {
+  local free held
+  free=$(df -Pk "$out" | awk 'END { print $4 }') held=$(du -sk "$out" | cut -f1)
+  (((free + held) / 1000000 >= $1)) ||
+    refuse "this preset needs $1 GB, and $out has room for $(((free + held) / 1000000)): choose another --out"
 }
 
 # remember FILE TEXT...: stops if the file holds other text, as stages made then would be stale.
@@ -60,10 +70,25 @@ prepare() {
   stage "$1" into "$data" fairseq-dual prepare -s "$s" -t "$t" "${corpus[@]}" $preparation "${@:2}"
 }
 
+# among_gpus FLAG...: divides --max-tokens, so that a schedule means the same on any number of GPUs.
+among_gpus() {
+  local tokens=0 used
+  [[ $* != *--distributed-world-size* ]] || return 0
+  [[ ! $* =~ .*--max-tokens[\ =]([0-9]+) ]] || tokens=${BASH_REMATCH[1]}
+  # Each must have room for the longest sentence's hypotheses.
+  used=$((tokens / 1000 < gpus ? tokens / 1000 : gpus))
+  if ((used > 1)); then
+    echo "--distributed-world-size $used --max-tokens $((tokens / used))"
+  else
+    echo "--distributed-world-size 1"
+  fi
+}
+
 # train FOLDER DATA FLAG...: an interrupted run resumes from its last checkpoint.
 train() {
   mkdir -p "$1"
-  fairseq-train "${@:2}" --user-dir "$root/fairseq_dual" --save-dir "$1" --seed "$seed" \
+  fairseq-train "${@:2}" $(among_gpus "${@:2}") \
+    --user-dir "$root/fairseq_dual" --save-dir "$1" --seed "$seed" \
     --optimizer fused_adam --adam-betas '(0.9, 0.98)' --clip-norm 1 \
     --lr-scheduler polynomial_decay --no-epoch-checkpoints --validate-interval 1000000 \
     --save-interval 1000000 --log-format json --tensorboard-logdir "$1/tensorboard" 2>&1 |
@@ -77,10 +102,16 @@ schedule() {
     "--save-interval-updates $(($1 / $3)) --keep-interval-updates $averaged"
 }
 
+# drop_numbered FOLDER: these checkpoints are kept only to be averaged.
+drop_numbered() {
+  rm -f "$1"/checkpoint_[0-9]*.pt
+}
+
 language_models() {
   for lang in "$s" "$t"; do
     stage "language-model-$lang" train "$out/lm.$lang" "$data/lm.$lang" --task language_modeling \
       --sample-break-mode eos $language_model $gpu_precision $(schedule $lm_schedule)
+    drop_numbered "$out/lm.$lang"
   done
   judges=(--source-lm "$out/lm.$s/checkpoint_best.pt" --target-lm "$out/lm.$t/checkpoint_best.pt")
 }
@@ -112,6 +143,7 @@ back_translate() {
       --path "$systems/$last/checkpoint_best.pt" $backtranslation $gpu_precision
     supervise "$name" "$annealed_schedule" --warm-start "$systems/$last/checkpoint_best.pt" \
       --pseudo-data "$systems/$pseudo" "${@:2}"
+    ((round == rounds)) || drop_numbered "$systems/$name"
     last=$name
   done
 }
@@ -133,7 +165,7 @@ export_and_translate() {
   ((averaged == 1)) || checkpoints=("$1"/checkpoint_[0-9]*.pt)
   [[ -e ${checkpoints[0]} ]] || checkpoints=("$1/checkpoint_best.pt")
   into "$1/model" fairseq-dual export "$data" --path "${checkpoints[@]}" "${@:2}"
-  rm -f "$1"/checkpoint_[0-9]*.pt
+  drop_numbered "$1"
   translate_test_set "$1/model" "$1"
 }
 

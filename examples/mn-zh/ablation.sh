@@ -12,23 +12,26 @@ read -r updates rate saves _ <<<"$annealed_schedule"
 further=$((rounds * updates + ${dual_schedule%% *}))
 fixed_mix=$(sed -E 's/--anneal-(epochs|step)[ =][^ ]+//' <<<"$annealing")
 
+# system STEP NAME ARGUMENT...: evaluated at once, which frees its checkpoints' disk.
+system() {
+  "$@"
+  evaluate "$2" "${judges[@]}"
+}
+
 for ((seed = 1; seed <= seeds; seed++)); do
   ((seed == 1)) || systems=$out/seed$seed
-  supervise baseline "$baseline_schedule" $from_scratch
+  system supervise baseline "$baseline_schedule" $from_scratch
 
-  back_translate annealed $annealing
-  play dual annealed "${judges[@]}"
-  play online annealed --policy-weight 0 --dual-k 1 $online
-  play no-policy annealed "${judges[@]}" --policy-weight 0
+  system back_translate annealed $annealing
+  system play dual annealed "${judges[@]}"
+  system play online annealed --policy-weight 0 --dual-k 1 $online
+  system play no-policy annealed "${judges[@]}" --policy-weight 0
 
-  back_translate fixed-mix $fixed_mix --anneal-step 0
-  play unrefined fixed-mix "${judges[@]}"
-  supervise supervised "$further $rate $((2 * saves))" $from_scratch \
+  system back_translate fixed-mix $fixed_mix --anneal-step 0
+  system play unrefined fixed-mix "${judges[@]}"
+  system supervise supervised "$further $rate $((2 * saves))" $from_scratch \
     --warm-start "$systems/baseline/checkpoint_best.pt"
 
-  for name in baseline supervised fixed-mix annealed online no-policy unrefined dual; do
-    evaluate "$name" "${judges[@]}"
-  done
   stage reranked translate_test_set "$systems/dual/model" "$systems/reranked" --rerank --beam 8
 done
 

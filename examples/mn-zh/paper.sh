@@ -19,3 +19,5 @@ annealed_schedule="80000 0.0005 80"
 dual_schedule="20000 0.0001 80"
 # How many of the last checkpoints to average; 1 takes the best.
 averaged=20
+# 22 checkpoints of 1.9 GB for the stage in hand, and two and a model for each that is done.
+disk_gb=70

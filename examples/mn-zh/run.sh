@@ -5,8 +5,8 @@ out=runs/mn-zh
 source "$(dirname "$0")/../options.sh"
 
 prepare prepare
-supervise baseline "$baseline_schedule" $from_scratch
 language_models
+supervise baseline "$baseline_schedule" $from_scratch
 evaluate baseline "${judges[@]}"
 
 last=baseline

@@ -60,12 +60,49 @@ def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(
     assert scores["dual"] == round(corpus_bleu(found, [wanted]).score, 1) > 10
     assert "pseudo.annealed.round1" in (tmp_path / "run/annealed/train.log").read_text()
     assert list((tmp_path / "run/dual/tensorboard/train").glob("events.*"))
+    assert not list(tmp_path.glob("run/*/checkpoint_[0-9]*"))
 
     again = run().stdout
     assert again.count("finished before") == again.count("== ") == 12
     assert "another corpus or other settings" in run("--arch rnnsearch").stderr
     (tmp_path / "train.aa").write_text("changed\n")
     assert "another corpus or other settings" in run().stderr
+
+
+def bash(script):
+    command = ["bash", "-c", f"set -euo pipefail; source {RECIPES.parent}/{script}"]
+    return subprocess.check_output(command, stderr=subprocess.STDOUT, encoding="utf-8").strip()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "flags", "wanted"),
+    [
+        (0, "--max-tokens 8192", "--distributed-world-size 1"),
+        (8, "--max-tokens 8192", "--distributed-world-size 8 --max-tokens 1024"),
+        (8, "--max-tokens 9 --max-tokens=3000", "--distributed-world-size 3 --max-tokens 1000"),
+        (8, "--batch-size 64 --max-tokens-valid 8000", "--distributed-world-size 1"),
+        (8, "--max-tokens 8192 --distributed-world-size 2", ""),
+    ],
+)
+def test_an_update_has_as_many_tokens_on_any_number_of_gpus(gpus, flags, wanted):
+    assert bash(f"stages.sh; gpus={gpus}; among_gpus {flags}") == wanted
+
+
+@pytest.mark.parametrize(
+    ("cards", "wanted"), [("9.0", "auto"), ("12.0 7.0", "cu126"), ("[N/A]", None), ("", None)]
+)
+def test_the_build_of_torch_suits_the_oldest_card(cards, wanted, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name in ("pip", "uv"):
+        (tmp_path / "bin" / name).symlink_to("/bin/echo")
+    driver = f"nvidia-smi() {{ printf '%s\\n' {cards}; [[ '{cards}' ]]; }}"
+    output = bash(f"environment.sh; {driver}; install_torch {tmp_path}")
+    assert re.findall(r"--torch-backend (\w+)", output) == [wanted] * bool(wanted)
+
+
+def test_too_small_a_disk_is_refused_before_any_work(recipe, tmp_path):
+    assert "needs 99999999 GB" in recipe("run.sh", preset="disk_gb=99999999").stderr
+    assert not (tmp_path / "run/data").exists()
 
 
 def test_a_recipe_leaves_a_users_folder_alone(recipe, tmp_path):

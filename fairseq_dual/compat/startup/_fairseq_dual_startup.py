@@ -4,6 +4,7 @@ Python runs this file as it starts, through fairseq_dual.pth. It imports next to
 does nothing until one of the modules in `_MENDS` is imported.
 """
 
+import os
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -49,7 +50,19 @@ def _hydra_flags(run: Run, module: ModuleType) -> None:
     vars(own).update(vars(argparse), ArgumentParser=Parser)
 
 
+def _threads(run: Run, module: ModuleType) -> None:
+    """Beside other jobs, torch's idle threads spin away the time of the one that they wait for.
+
+    This is read as torch is imported, which a command does long before it reaches `--user-dir`.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    run(module)
+
+
 _MENDS = {
+    "fairseq_cli": _threads,
+    "fairseq_dual.cli": _threads,
     "fairseq": _fairseq,
     "fairseq.dataclass.utils": _fairseq_flags,
     "hydra._internal.utils": _hydra_flags,

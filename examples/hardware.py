@@ -1,4 +1,4 @@
-"""Prints the `fairseq-train` flag for the fastest safe precision on this machine."""
+"""Prints the number of GPUs, and the `fairseq-train` flag for the fastest safe precision."""
 
 import sys
 from pathlib import Path
@@ -14,6 +14,7 @@ try:
 except UserError as error:
     sys.exit(str(error))
 
+print(torch.cuda.device_count(), end=" ")
 cpu = Path("/proc/cpuinfo")
 if torch.cuda.is_available():
     # Older cards have no tensor cores.
