@@ -9,7 +9,7 @@ from fairseq.models.lstm import LSTMDecoder
 from torch import Tensor
 
 from fairseq_dual.data.sentences import Sentences
-from fairseq_dual.models import transformer
+from fairseq_dual.models import lstm, transformer
 from fairseq_dual.models.elmo import TwoWayDecoder
 from fairseq_dual.models.output_layer import chosen_log_probs
 from fairseq_dual.models.passes import run_pass
@@ -41,6 +41,9 @@ def score(
         log_probs, uniform = run_pass(_score_transformer, model, source, target)
         return Scores(log_probs, uniform, len(decoder.output_projection.weight))
 
+    if source is not None and lstm.is_plain_lstm(model):
+        return score_states(lstm.decode(model, source, target), *lstm.output_layer(decoder), target)
+
     if isinstance(decoder, TwoWayDecoder):
         alone = Sentences(target.tokens, target.count)  # read backward, no prefix is shared
         a, b = (
@@ -59,9 +62,7 @@ def score(
         )
     if type(decoder) is LSTMDecoder and decoder.adaptive_softmax is None:
         states = decoder.extract_features(inputs, **context)[0][:, skipped:]
-        output = decoder.embed_tokens if decoder.share_input_output_embed else decoder.fc_out
-        bias = getattr(output, "bias", None)
-        return score_states(target.prefix_packing.pack(states), output.weight, bias, target)
+        return score_states(target.prefix_packing.pack(states), *lstm.output_layer(decoder), target)
 
     log_probs = model.get_normalized_probs(decoder(inputs, **context), log_probs=True)
     log_probs = log_probs[:, skipped:].float()

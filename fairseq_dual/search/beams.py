@@ -11,7 +11,10 @@ from fairseq_dual.text.vocabulary import EOS, PAD
 
 @dataclass(frozen=True)
 class Beams:
-    """B sentences with K beams, room for W steps, and a decoder of L layers of width D."""
+    """B sentences with K beams, room for W steps, and a Transformer of L layers of width D.
+
+    An LSTM has a `state` and no `cache`, and its `source` is the encoder's states [B, 1, S, D].
+    """
 
     ids: Tensor  # [B] each sentence's place in the batch
     limits: Tensor  # [B] the step at which it must end
@@ -26,6 +29,7 @@ class Beams:
     # Keys and values stay where they were written. A beam attends to its ancestors' slots.
     cache: Tensor  # [B, 2L, W, K, D]
     ancestors: Tensor  # [B, K, W] a slot for each step so far, then −1
+    state: Tensor  # [B, K, R] recurrent; a Transformer's R is 0
 
     # Finished hypotheses. Column K takes whatever is not wanted, so that shapes never vary.
     found: Tensor  # [B] how many
@@ -34,9 +38,12 @@ class Beams:
     found_scores: Tensor  # [B, K + 1]
 
     @classmethod
-    def start(cls, source: Tensor, mask: Tensor, limits: Tensor, scores: Tensor) -> "Beams":
+    def start(
+        cls, source: Tensor, mask: Tensor, state: Tensor, limits: Tensor, scores: Tensor
+    ) -> "Beams":
         """Beams with initial `scores` [B, K], and no room yet."""
         size, k = scores.shape
+        cached = 0 if state.size(2) else source.size(1)
         return cls(
             ids=torch.arange(size, device=limits.device),
             limits=limits,
@@ -46,8 +53,9 @@ class Beams:
             scores=scores,
             tokens=limits.new_empty(size, k, 0),
             token_scores=scores.new_empty(size, k, 0),
-            cache=source.new_empty(size, source.size(1), 0, k, source.size(3)),
+            cache=source.new_empty(size, cached, 0, k, source.size(3)),
             ancestors=limits.new_empty(size, k, 0),
+            state=state,
             found=limits.new_zeros(size),
             found_tokens=limits.new_empty(size, k + 1, 0),
             found_token_scores=scores.new_empty(size, k + 1, 0),

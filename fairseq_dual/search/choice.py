@@ -12,8 +12,8 @@ from fairseq.tasks import FairseqTask
 
 from fairseq_dual.data.sentences import Batch, Sentences
 from fairseq_dual.models.joint import EncoderDecoder
-from fairseq_dual.models.transformer import is_plain_transformer
 from fairseq_dual.search.fast import FastSearch
+from fairseq_dual.search.networks import is_known
 from fairseq_dual.search.stock import StockSearch
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS
@@ -109,7 +109,7 @@ def build_generator(
 
 def _is_covered(model: EncoderDecoder, options: SearchOptions) -> bool:
     return (
-        is_plain_transformer(model)
+        is_known(model)
         and options.beam <= _WIDEST_BEAM
         and 2 * options.beam < len(model.decoder.dictionary)
     )

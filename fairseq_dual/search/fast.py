@@ -1,4 +1,4 @@
-"""Our search for fairseq's Transformer. In fp32 it finds what fairseq's generator finds."""
+"""Our search, for the Transformer and LSTM. In fp32 it finds what fairseq's generator finds."""
 
 import math
 from collections.abc import Hashable
@@ -10,9 +10,9 @@ from torch import Tensor
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models import graphs
 from fairseq_dual.models.joint import EncoderDecoder, evaluating
-from fairseq_dual.models.transformer import source_memory
 from fairseq_dual.search.beams import Beams
 from fairseq_dual.search.graphs import GraphedSteps
+from fairseq_dual.search.networks import read
 from fairseq_dual.search.step import step
 from fairseq_dual.search.types import Hypotheses, SearchOptions
 from fairseq_dual.text.vocabulary import EOS, PAD
@@ -62,14 +62,12 @@ class FastSearch:
 
     def _start(self, source: Sentences, lengths: Tensor) -> Beams:
         options, decoder = self.options, self.model.decoder
-        memory = source_memory(self.model, source)
         limits = (options.max_len_a * lengths.double() + options.max_len_b).long()
-        limits = limits.clamp(max=min(decoder.max_positions(), options.max_length) - 1)
+        limits = limits.clamp(max=int(min(decoder.max_positions(), options.max_length)) - 1)
         scores = torch.zeros(len(source), options.beam, device=limits.device)
         if not options.sampling:
             scores[:, 1:] = -math.inf  # or all K beams would start with the same token
-        stacked = torch.stack([x for pair in memory for x in pair], dim=1)
-        return Beams.start(stacked, source.mask.clone(), limits, scores)
+        return Beams.start(*read(self.model, source, options.beam), limits, scores)
 
 
 def _assemble(finished: list[tuple[Tensor, ...]], size: int) -> Hypotheses:

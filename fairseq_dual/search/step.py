@@ -3,11 +3,10 @@
 import math
 
 import torch
-from fairseq.modules import MultiheadAttention
 from torch import Tensor
 
-from fairseq_dual.models.transformer import Decoder, attend, embed, run_layers
 from fairseq_dual.search.beams import Beams
+from fairseq_dual.search.networks import Decoder, logits
 from fairseq_dual.search.penalties import penalise
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.text.vocabulary import EOS, PAD, UNK
@@ -17,7 +16,10 @@ Candidates = tuple[Tensor, Tensor, Tensor]  # [B, C] each: total score, parent b
 
 def step(decoder: Decoder, options: SearchOptions, beams: Beams, time: Tensor, span: int) -> None:
     """Extend the beams at position `time` [1], attending to the first `span` positions."""
-    log_probs = _predict(decoder, options, beams, time, span)
+    scores = logits(decoder, beams, time, span)
+    if options.temperature != 1:
+        scores /= options.temperature
+    log_probs = scores.log_softmax(dim=2, dtype=torch.float32)
     log_probs[..., PAD].fill_(-math.inf)
     log_probs[..., UNK].sub_(options.unkpen)
     penalise(log_probs, beams.tokens, beams.last, options)
@@ -27,34 +29,6 @@ def step(decoder: Decoder, options: SearchOptions, beams: Beams, time: Tensor, s
     candidates = choose(options, beams.scores, log_probs)
     _finish(options, beams, time, candidates, ending)
     _continue(beams, time, candidates)
-
-
-def _predict(
-    decoder: Decoder, options: SearchOptions, beams: Beams, time: Tensor, span: int
-) -> Tensor:
-    """The next token's log-probabilities [B, K, V]."""
-    size, k = beams.scores.shape
-    slots = torch.arange(k, device=time.device)
-    beams.ancestors.index_copy_(2, time, slots[:, None].expand(size, k, 1))
-    visible = (beams.ancestors[:, :, :span, None] == slots).view(size, 1, k, span * k)
-
-    def to_self(number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
-        keys, values = beams.cache[:, 2 * number], beams.cache[:, 2 * number + 1]
-        keys.index_copy_(1, time, attention.k_proj(x)[:, None])
-        values.index_copy_(1, time, attention.v_proj(x)[:, None])
-        keys, values = keys[:, :span].flatten(1, 2), values[:, :span].flatten(1, 2)
-        return attend(attention, attention.q_proj(x), keys, values, visible)
-
-    def to_source(number: int, attention: MultiheadAttention, x: Tensor) -> Tensor:
-        keys, values = beams.source[:, 2 * number], beams.source[:, 2 * number + 1]
-        mask = beams.source_mask[:, None, None]
-        return attend(attention, attention.q_proj(x), keys, values, mask)
-
-    states = run_layers(decoder, embed(decoder, beams.last, time), to_self, to_source)
-    logits = decoder.output_projection(states)
-    if options.temperature != 1:
-        logits /= options.temperature
-    return logits.log_softmax(dim=2, dtype=torch.float32)
 
 
 def _best(options: SearchOptions, scores: Tensor, log_probs: Tensor) -> Candidates:
@@ -116,6 +90,7 @@ def _continue(beams: Beams, time: Tensor, candidates: Candidates) -> None:
     beams.tokens.copy_(new_tokens)
     beams.token_scores.copy_(new_scores)
     beams.ancestors.copy_(_inherit(beams.ancestors, parents))
+    beams.state.copy_(_inherit(beams.state, parents))
     beams.last.copy_(tokens)
     beams.scores.copy_(totals.masked_fill(tokens == EOS, -math.inf))
 

@@ -30,9 +30,10 @@ def assert_same_as_stock(model, sources, **flags):
     return ours
 
 
-@pytest.mark.parametrize("name", tiny.PLAIN)
-def test_every_kind_of_transformer_gives_the_stock_hypotheses(name):
-    assert_same_as_stock(tiny.translator(name), tiny.sentences(12), beam=4, max_len_b=45)
+@pytest.mark.parametrize("name", [*tiny.PLAIN, "lstm", "narrowed lstm"])
+def test_every_known_network_gives_the_stock_hypotheses(name):
+    sources = sorted(tiny.sentences(12), key=len, reverse=True)  # as fairseq's LSTM needs them
+    assert_same_as_stock(tiny.translator(name), sources, beam=4, max_len_b=45)
 
 
 @pytest.mark.parametrize(
@@ -72,11 +73,11 @@ def test_other_options_go_to_the_stock_generator(flags):
 
 
 def test_ensembles_and_other_architectures_go_to_the_stock_generator():
-    for names in (["pre-norm", "pre-norm"], ["lstm"], ["projected output"]):
+    for names in (["pre-norm", "pre-norm"], ["no attention"], ["projected output"]):
         assert Generator.build(list(map(tiny.translator, names)), Namespace(), True) is None
 
 
-@pytest.mark.parametrize("name", ["pre-norm", "lstm"])
+@pytest.mark.parametrize("name", ["pre-norm", "lstm", "no attention"])
 @pytest.mark.parametrize("sampling", [False, True])
 def test_hypotheses_carry_their_own_log_probability_and_dropout_returns(name, sampling):
     model, sources = tiny.translator(name).train(), tiny.sentences(6)
@@ -91,7 +92,7 @@ def test_hypotheses_carry_their_own_log_probability_and_dropout_returns(name, sa
     assert_close(found.scores.flatten(), torch.stack(plain), atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["pre-norm", "lstm"])
+@pytest.mark.parametrize("name", ["pre-norm", "lstm", "no attention"])
 def test_penalties_count_the_end_once_and_each_repeat_of_a_bigram_more(name):
     model, sources = tiny.translator(name), tiny.sentences(6)
     options = SearchOptions(beam=3, lenpen=0, min_len=20, end_penalty=1.5, repeat_penalty=0.01)
@@ -124,7 +125,7 @@ def test_samples_follow_the_models_distribution(topk):
     )
 
 
-@pytest.mark.parametrize("name", ["pre-norm", "learned positions"])
+@pytest.mark.parametrize("name", ["pre-norm", "learned positions", "lstm"])
 def test_replayed_steps_match_eager_ones_and_follow_the_weights(name, device):
     model = tiny.translator(name).to(device)
     eager = FastSearch(model, SearchOptions(beam=3, max_len_b=30, cuda_graphs=False))

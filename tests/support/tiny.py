@@ -34,6 +34,13 @@ ARCHITECTURES = {
     "wider encoder": ("transformer", TRANSFORMER | {"encoder_embed_dim": 24}),
     "projected output": ("transformer", TRANSFORMER | {"decoder_output_dim": 12}),
     "lstm": ("lstm", SIZES | {"decoder_out_embed_dim": 16, "encoder_bidirectional": True}),
+    "narrowed lstm": (
+        "lstm",
+        SIZES
+        | {"encoder_layers": 1, "decoder_layers": 1, "decoder_hidden_size": 24}
+        | {"decoder_out_embed_dim": 16, "share_decoder_input_output_embed": True},
+    ),
+    "no attention": ("lstm", SIZES | {"decoder_out_embed_dim": 16, "decoder_attention": "0"}),
 }
 PLAIN = list(ARCHITECTURES)[:5]
 
