@@ -54,7 +54,7 @@ class Form:
     def from_record(cls, record: dict[str, Any]) -> "Form":
         return replace(cls(**record), scripts=tuple(record["scripts"]))
 
-    @property
+    @cached_property
     def about(self) -> Language:
         return language(self.language)
 

@@ -43,16 +43,17 @@ def is_in_words(number: str, text: str, about: Language) -> bool:
     words = about.numerals.split()
     if not (number.isdecimal() and len(number) < 3 and int(number) < len(words)):
         return False
-    return bool(regex.search(rf"(?V1i){WORD_EDGE}(?:{words[int(number)]}){WORD_EDGE}", text))
+    return bool(regex.search(rf"(?V1){WORD_EDGE}(?i:{words[int(number)]}){WORD_EDGE}", text))
 
 
 @cache
 def _amount(suffixes: str, over: str, not_scale: str, *words: str) -> regex.Pattern[str]:
     """Such as $5 сая, 3-5万, 100多万, 2 сая 500 мянга and 1万5."""
-    scale = rf"(?: ?(?!{not_scale})\L<words>(?=(?:{suffixes}){WORD_EDGE})){{1,2}}"
+    # Only the words ignore case: folding every class would take a tenth of a second.
+    scale = rf"(?: ?(?!{not_scale})(?i:\L<words>)(?=(?i:{suffixes}){WORD_EDGE})){{1,2}}"
     part = rf"(?P<digits>{_DIGITS})(?P<over>{over})?(?P<scale>{scale})"
     return regex.compile(
-        rf"(?V1i)(?P<sign>[\-+−]?\p{{Sc}}?)(?:(?P<least>{_DIGITS})[\-–])?"
+        rf"(?V1)(?P<sign>[\-+−]?\p{{Sc}}?)(?:(?P<least>{_DIGITS})[\-–])?"
         rf"{part}(?: ?{part}){{0,3}}(?P<rest>(?<=\p{{Han}})\d{{1,4}}(?![\d.,]))?",
         words=words,
     )

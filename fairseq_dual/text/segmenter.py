@@ -104,6 +104,10 @@ class Segmenter:
 
 def decode(symbols: list[str]) -> str:
     """Undo `Segmenter.encode`, for any language and method."""
-    spelt = (_SPELLINGS.get(s, s.encode()) for s in symbols if not FILLER.fullmatch(s))
     # A model may stop halfway through a character's bytes.
-    return unescape(b"".join(spelt).decode(errors="ignore"))
+    return unescape(b"".join(map(_spelling, symbols)).decode(errors="ignore"))
+
+
+@lru_cache(maxsize=1 << 17)
+def _spelling(symbol: str) -> bytes:
+    return b"" if FILLER.fullmatch(symbol) else _SPELLINGS.get(symbol, symbol.encode())

@@ -26,6 +26,7 @@ _OPENING = regex.compile(rf"(?V1)\s*+(?:(?:{_BULLET})\s*+){{0,2}}[\s{_TAG}]*+")
 _MARKUP = regex.compile(rf"[\s|{_TAG}]*+")
 _MATH = regex.compile(r"\p{Sm}")
 _CLOSING = regex.compile(rf"(?r)[\s{_TAG}]*+")
+_SPACES = regex.compile("  +")
 _LETTER = regex.compile(r"\p{L}")
 _ENDS = {"Han": {".": "。", "!": "！", "?": "？"}, "Mongolian": {".": "᠃"}}
 _LEAST_FAMILIARITY = 0.3  # below it, the language is checked
@@ -94,7 +95,7 @@ class Reader:
         if _MARKUP.fullmatch(part.text):
             return Sentence(str(part), Masked(""), "", is_markup=True)
         before, body, after = part.split(_body_of(part.text))
-        text = regex.sub("  +", " ", self.source.respell(body.text))
+        text = _SPACES.sub(" ", self.source.respell(body.text))
         body = body.with_text(text)
         if self.glossary:
             body = body.masking(self.glossary.find(body.text))
