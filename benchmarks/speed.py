@@ -43,6 +43,7 @@ LANGUAGE_MODEL = (
     "--decoder-ffn-embed-dim 512 --decoder-attention-heads 4 --share-decoder-input-output-embed"
 )
 SUPERVISED = "--criterion label_smoothed_cross_entropy --label-smoothing 0.1"
+OURS = "--criterion dual_reinforce --optimizer fused_adam"
 
 
 def run(command):
@@ -75,6 +76,7 @@ class Bench:
             jobs[f"lm.{lang}"] = f"{args.data}/lm.{lang} {PLUGIN} {LANGUAGE_MODEL} --lr 0.004"
         with ThreadPoolExecutor(len(jobs) if GPU else 1) as pool:
             self.checkpoint, *self.lms = pool.map(self.trained, jobs, jobs.values())
+        self.game = f"{self.task} --warm-start {self.checkpoint} --source-lm {self.lms[0]} --target-lm {self.lms[1]}"
 
     def trained(self, name, flags):
         path, updates = self.args.work / name / "checkpoint_last.pt", self.args.warm_start_updates
@@ -98,18 +100,20 @@ class Bench:
         return json.loads(re.search("^RESULT (.*)", output, re.MULTILINE)[1])
 
     def dual_update(self, batch):
-        game = f"{self.task} --warm-start {self.checkpoint} --source-lm {self.lms[0]} --target-lm {self.lms[1]}"
-        ours = "--criterion dual_reinforce --optimizer fused_adam"
         systems = {
             "stock": f"--criterion stock_dual --optimizer adam {PRECISION}",
-            "ours": f"{ours} {PRECISION}",
+            "ours": f"{OURS} {PRECISION}",
         }
         if self.args.bf16:
-            systems["ours, bf16"] = f"{ours} --bf16-autocast"
-        stock = None
-        for system, flags in systems.items():
-            result = self.time_training(f"{game} {flags}", batch)
-            stock = stock or result
+            systems["ours, bf16"] = f"{OURS} --bf16-autocast"
+        # In turns, as a machine's speed drifts.
+        turns = [
+            [self.time_training(f"{self.game} {flags}", batch) for flags in systems.values()]
+            for _ in range(self.args.repeats)
+        ]
+        results = [max(own, key=lambda x: x["rate"]) for own in zip(*turns, strict=True)]
+        stock = results[0]
+        for system, result in zip(systems, results, strict=True):
             print_row(
                 self.name,
                 batch,
@@ -119,6 +123,18 @@ class Bench:
                 f"{result['memory']:.0f}",
                 *(f"{1000 * result['phases'][phase]:.0f}" for phase in PHASES),
             )
+
+    def under_load(self, batch):
+        flags = f"{self.game} {OURS} {PRECISION}"
+        alone = self.time_training(flags, batch)["rate"]
+        spin = [sys.executable, "-c", "while True: pass"]
+        others = [subprocess.Popen(spin) for _ in range(torch.get_num_threads())]
+        try:
+            beside = self.time_training(flags, batch)["rate"]
+        finally:
+            for job in others:
+                job.kill()
+        print_row(self.name, batch, f"{alone / 2:.1f}", f"{beside / 2:.1f} ({beside / alone:.2f}x)")
 
     def supervised_update(self, batch):
         args, flags = self.args, f"{SUPERVISED} {PRECISION} --optimizer adam"
@@ -166,10 +182,11 @@ def main():
     add("--models", nargs="+", choices=MODELS, default=["base" if GPU else "small", "lstm"])
     add("--batches", nargs="+", type=int, default=[32, 128])
     add("--seconds", type=float, default=15, help="of training to time, for each figure")
+    add("--repeats", type=int, default=1, help="of the dual update's timing; the fastest counts")
     add("--warm-start-updates", type=int, default=1000)
     add("--bf16", action="store_true", help="add a row for --bf16-autocast")
     parts = ["dual", "supervised", "decoding"]
-    add("--parts", nargs="*", choices=parts, default=parts)
+    add("--parts", nargs="*", choices=[*parts, "load"], default=parts)
     args = parser.parse_args()
     benches = [Bench(args, name) for name in args.models]
     device = torch.cuda.get_device_name() if GPU else f"{torch.get_num_threads()} CPU threads"
@@ -184,6 +201,8 @@ def main():
     if "dual" in args.parts:
         heads = ["system", "sentences/s", "speed", "in the second half", "peak MB"]
         table(Bench.dual_update, args.batches, *heads, *(f"{phase} ms" for phase in PHASES))
+    if "load" in args.parts:
+        table(Bench.under_load, args.batches[:1], "alone, sentences/s", "beside a job on each core")
     if "supervised" in args.parts:
         table(
             Bench.supervised_update,

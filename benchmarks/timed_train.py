@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 
+import fairseq_cli  # noqa: F401  (before torch, as in the command)
 import torch
 from fairseq.optim import FairseqOptimizer, FP16Optimizer
 from fairseq.sequence_generator import SequenceGenerator

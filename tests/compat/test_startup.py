@@ -22,8 +22,8 @@ def test_an_optional_flag_has_its_type():
 @pytest.mark.parametrize(
     ("module", "given", "wanted"),
     [
-        ("fairseq_cli", {}, "3000"),
-        ("fairseq_dual.cli", {}, "3000"),
+        ("fairseq_cli", {}, "10000"),
+        ("fairseq_dual.cli", {}, "10000"),
         ("fairseq_dual", {}, "None"),
         ("fairseq_cli", {"GOMP_SPINCOUNT": "7"}, "7"),
         ("fairseq_cli", {"OMP_WAIT_POLICY": "active"}, "None"),

@@ -56,7 +56,7 @@ def _threads(run: Run, module: ModuleType) -> None:
     This is read as torch is imported, which a command does long before it reaches `--user-dir`.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     run(module)
 
 
