@@ -1,5 +1,6 @@
-"""The options of a whole run, a right step under `--amp`, and `--store-ema`."""
+"""The options of a whole run, a right step under `--amp`, `--store-ema`, and bf16's memory."""
 
+import os
 from typing import Any
 
 from fairseq import trainer
@@ -28,3 +29,8 @@ def _build_ema(model: nn.Module, cfg: DictConfig, device: object) -> EMA:
 
 AMPOptimizer.step = _step
 trainer.build_ema = _build_ema
+
+# In every version, a CPU multiplies bf16 in oneDNN, which keeps kernels and buffers for the last
+# 1,024 shapes. With no padding, nearly every batch has shapes of its own.
+for _cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "64")
