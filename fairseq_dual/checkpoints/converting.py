@@ -1,12 +1,13 @@
 """Writing a Transformer, translator or language model, in CTranslate2's format."""
 
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch.nn.functional as F
 from ctranslate2 import specs
 from ctranslate2.converters import fairseq as weights
+from ctranslate2.specs.model_spec import NumpyVariable, visit_spec
 from fairseq.models import BaseFairseqModel
 from fairseq.modules import gelu, gelu_accurate
 from torch import nn
@@ -38,7 +39,6 @@ def convert(
     model: BaseFairseqModel, path: Path, int8: bool = False, bos: int | None = None
 ) -> None:
     """Its symbols are our tokens' numbers. `bos` is what a language model reads first."""
-    model = deepcopy(model) if int8 else model  # CTranslate2 scales the weights where they lie
     decoder, shape = model.decoder, _shape(model.decoder)
     if encoder := getattr(model, "encoder", None):
         spec = specs.TransformerSpec.from_config(
@@ -56,9 +56,21 @@ def convert(
     spec.config.add_attribute("positions", min(x.max_positions() for x in model.children()))
     spec.config.add_attribute("opening", [EOS] if bos is None else [bos, EOS])
     spec.validate()
-    spec.optimize(quantization="int8" if int8 else None)
+    spec.optimize()
+    if int8:
+        visit_spec(spec, _quantize)
     path.mkdir(parents=True, exist_ok=True)
     spec.save(str(path))
+
+
+def _quantize(layer: specs.LayerSpec, name: str, value: Any) -> None:
+    """To 7 bits. Without VNNI, a CPU adds pairs of products in 16 bits, which 8 would overflow."""
+    is_tied = isinstance(value, str)  # the name of the weight that it shares
+    if name.endswith("/weight") and hasattr(layer, "weight_scale") and not is_tied:
+        weight = value.to("float32").numpy()
+        scale = 63 / np.abs(weight).max(axis=1).clip(min=1e-20)
+        layer.weight = NumpyVariable(np.rint(weight * scale[:, None]).astype(np.int8))
+        layer.weight_scale = NumpyVariable(scale)
 
 
 def _shape(stack: Stack) -> dict[str, Any]:

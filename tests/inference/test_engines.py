@@ -52,6 +52,16 @@ def test_int8_is_near_and_leaves_the_model_as_it_was(tmp_path):
     assert found == pytest.approx(tiny.plain_log_probs(model, SOURCES, TARGETS), rel=0.1)
 
 
+def test_int8_does_not_overflow_on_the_largest_weights(tmp_path):
+    model = tiny.translator("pre-norm").requires_grad_(False)
+    for name, weight in model.named_parameters():
+        if weight.dim() == 2 and "embed_" not in name:
+            weight.copy_(0.2 * weight.sign())
+    engine = converted(model, tmp_path, int8=True)
+    found = engine.log_probs(WAY, as_lists(SOURCES), as_lists(TARGETS))
+    assert found == pytest.approx(tiny.plain_log_probs(model, SOURCES, TARGETS), rel=0.015)
+
+
 def test_fluency_is_fairseqs(tmp_path):
     model = tiny.build("transformer_lm", LANGUAGE_MODEL).requires_grad_(False)
     found = converted(model, tmp_path, "bb").fluency("bb", as_lists(TARGETS))
