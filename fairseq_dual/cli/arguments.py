@@ -24,6 +24,23 @@ def add_direction(parser: argparse.ArgumentParser, required: bool = True) -> Non
     parser.add_argument("-t", "--target-lang", required=required, metavar="LANG")
 
 
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="of text that is not UTF-8 or UTF-16, such as cp1251 (default: GB18030, if it fits)",
+    )
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"{name!r} is no text encoding") from None
+    return name
+
+
 def add_search(parser: argparse.ArgumentParser, beam_help: str, lenpen: float | None) -> None:
     parser.add_argument("--beam", type=positive, help=beam_help)
     parser.add_argument(

@@ -15,5 +15,5 @@ _LONGEST = 8 * 7 * (MAX_LINE + 1)
 
 def run(args: argparse.Namespace) -> None:
     Segmenter(args.data, args.lang)  # refuses a folder whose symbols are not ours to join
-    for block in read_blocks(None, _LONGEST):
+    for block in read_blocks(None, args.encoding, _LONGEST):
         print_lines(decode(line.split()) for line in block)

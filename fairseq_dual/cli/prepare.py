@@ -1,9 +1,10 @@
 """`fairseq-dual prepare`"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
-from fairseq_dual.cli.arguments import add_direction, positive
+from fairseq_dual.cli.arguments import add_direction, add_encoding, positive
 from fairseq_dual.corpus.cleaning import Rules
 from fairseq_dual.corpus.draft import Corpus
 from fairseq_dual.corpus.prepare import prepare
@@ -22,10 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--via", metavar="LANG,...", help="further languages, for a loop from -t back to -s")
     add("--styles", metavar="STYLE,...", help="in place of -s and -t: unaligned PREFIX.STYLE files")
     add("-l", "--lang", help="the styles' language (default: by its script)")
-    add("--train", required=True, metavar="PREFIX", help="PREFIX.LANG twice, or a TSV file")
-    add("--valid", required=True, metavar="PREFIX")
-    add("--test", metavar="PREFIX")
-    add("--mono", metavar="PREFIX", help="unaligned text, in one language or both")
+    add_part = partial(add, action="extend", nargs="+", default=[], metavar="PREFIX")
+    add_part("--train", required=True, help="PREFIX.LANG twice, or a TSV, CSV, JSONL or TMX file")
+    add_part("--valid", required=True)
+    add_part("--test", help="several become test, test1 and so on")
+    add_part("--mono", help="unaligned text: PREFIX.LANG in one language or both, or a file")
+    add_encoding(parser)
     add("--out", required=True, type=Path, metavar="DATA")
     add("--segment", metavar="LANG=METHOD,...", help=f"methods: {', '.join(METHODS)}")
     add("--vocab-size", metavar="N", help="N, or LANG=N,... (default: grows with the corpus)")
@@ -52,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
         args.valid,
         args.test,
         args.mono,
+        args.encoding,
         segmenters,
         vocab_sizes={lang: int(size) for lang, size in sizes.items()},
         joined=args.joined_dictionary,

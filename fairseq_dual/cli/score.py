@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fairseq_dual.cli.arguments import add_tokenizer, input_path
+from fairseq_dual.cli.arguments import add_encoding, add_tokenizer, input_path
 from fairseq_dual.errors import require
 from fairseq_dual.evaluation.references import refuse_other_language, refuse_table, spelt_alike
 from fairseq_dual.evaluation.scores import Scorer
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("references", type=Path, metavar="REF", nargs="+")
     add("-l", "--lang", required=True, help="their language, which picks the tokenizer")
     add_tokenizer(parser)
+    add_encoding(parser)
     add("--source", metavar="SRC", help="the sources: adds BLEU by their length")
     add("--compare", metavar="OTHER", help="another system: adds a significance test")
     add("--json", action="store_true")
@@ -28,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     roles = [role for role in ("hypotheses", "source", "compare") if getattr(args, role)]
-    files = _read([*(getattr(args, role) for role in roles), *map(str, args.references)])
+    files = _read(
+        [*(getattr(args, role) for role in roles), *map(str, args.references)], args.encoding
+    )
     theirs = files[len(roles) :]
     references = [lines for _, versions in theirs for lines in versions]
     texts = {}
@@ -51,9 +54,9 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(result, indent=2) if args.json else _as_text(result))
 
 
-def _read(paths: list[str]) -> list[tuple[str, list[list[str]]]]:
+def _read(paths: list[str], encoding: str | None) -> list[tuple[str, list[list[str]]]]:
     """Each file's name, and the lines of each version that it holds."""
-    documents = [Document(input_path(path)) for path in paths]
+    documents = [Document(input_path(path), encoding) for path in paths]
     rows = list(align(documents))
     require(rows, f"{documents[0].name} is empty")
     files = []

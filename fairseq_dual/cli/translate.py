@@ -7,7 +7,14 @@ from itertools import chain, count
 from pathlib import Path
 
 from fairseq_dual import load
-from fairseq_dual.cli.arguments import add_direction, add_search, input_path, positive, print_lines
+from fairseq_dual.cli.arguments import (
+    add_direction,
+    add_encoding,
+    add_search,
+    input_path,
+    positive,
+    print_lines,
+)
 from fairseq_dual.errors import require
 from fairseq_dual.inference.translator import Translation
 from fairseq_dual.text.documents import Document
@@ -18,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL")
     add("file", type=input_path, nargs="?", metavar="FILE", help="default: standard input")
     add_direction(parser)
+    add_encoding(parser)
     add(
         "--glossary", type=Path, metavar="FILE", help="terms and their translations, in two columns"
     )
@@ -34,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     job = load(args.model, args.cpu, args.fp16, args.engine).job(
         args.source_lang, args.target_lang, **options, nbest=args.nbest or 1, confidence=args.json
     )
-    document = Document(args.file)
+    document = Document(args.file, args.encoding)
     blocks = job.stream(document.blocks, document.place)
     if document.xml and not (args.json or args.nbest):
         texts = (translation.text for translation in chain.from_iterable(blocks))

@@ -42,10 +42,11 @@ class Corpus:
     """The prefixes of the raw files, and what to do with them."""
 
     langs: tuple[str, ...]  # two, or a loop
-    train: str
-    valid: str
-    test: str | None = None
-    mono: str | None = None
+    train: list[str]
+    valid: list[str]
+    test: list[str]  # each is a split of its own
+    mono: list[str]
+    encoding: str | None = None
     segmenters: dict[str, str] = field(default_factory=dict)
     vocab_sizes: dict[str, int] = field(default_factory=dict)
     joined: bool = False

@@ -9,10 +9,12 @@ from fairseq_dual.corpus import copying
 from fairseq_dual.corpus.binary import COPYING
 from fairseq_dual.corpus.cleaning import fingerprint
 from fairseq_dual.corpus.draft import OPENING, Corpus, Draft, drafting
+from fairseq_dual.corpus.files import prefix_of_leg
 from fairseq_dual.corpus.part import Part
 from fairseq_dual.corpus.report import Report
-from fairseq_dual.corpus.sources import Langs, Row, prefix_of_leg, read_monolingual, read_pairs
-from fairseq_dual.direction import Loop
+from fairseq_dual.corpus.sources import Row, read_monolingual, read_pairs
+from fairseq_dual.direction import Direction, Loop
+from fairseq_dual.text.columns import Langs
 from fairseq_dual.text.lines import write_lines
 
 
@@ -34,12 +36,12 @@ def _read(corpus: Corpus, draft: Draft) -> list[Part]:
     sides = draft.sides
     # Everything is opened first, so that a wrong name does not wait for the long work.
     pairs = _open_legs(corpus, "train", corpus.train)
-    mono = read_monolingual(corpus.mono, corpus.langs) if corpus.mono else {}
+    mono = read_monolingual(corpus.mono, corpus.langs, corpus.encoding)
+    tests = {f"test{n or ''}": [prefix] for n, prefix in enumerate(corpus.test)}
     held_out = {
         key: list(rows)
-        for split, prefix in {"valid": corpus.valid, "test": corpus.test}.items()
-        if prefix
-        for key, rows in _open_legs(corpus, split, prefix).items()
+        for split, prefixes in ({"valid": corpus.valid} | tests).items()
+        for key, rows in _open_legs(corpus, split, prefixes).items()
     }
 
     for (name, leg), rows in pairs.items():
@@ -68,19 +70,24 @@ def _copying_rows(pairs: Part) -> list[Row]:
     return [([a], [b]) for a, b in copying.copying_pairs(pairs.sample(copying.SAMPLE))]
 
 
-def _open_legs(corpus: Corpus, split: str, prefix: str) -> dict[tuple[str, Langs], Iterator[Row]]:
+def _open_legs(
+    corpus: Corpus, split: str, prefixes: list[str]
+) -> dict[tuple[str, Langs], Iterator[Row]]:
     """Pairs by their part's name and languages. That of -s and -t is named for the split alone."""
     first, *others = Loop(corpus.langs).legs
-    own = prefix_of_leg(prefix, first) if others else prefix
-    return {(split, first): read_pairs(own, first)} | {
-        (f"{split}.{leg}", leg): read_pairs(prefix_of_leg(prefix, leg), leg) for leg in others
-    }
+
+    def rows(leg: Direction) -> Iterator[Row]:
+        own = (prefix_of_leg(prefix, leg) if others else prefix for prefix in prefixes)
+        return chain(*(read_pairs(prefix, leg, corpus.encoding) for prefix in own))
+
+    return {(split, first): rows(first)} | {(f"{split}.{leg}", leg): rows(leg) for leg in others}
 
 
 def _keep_references(folder: Path, split: str, langs: Langs, rows: list[Row]) -> None:
     """Plain copies to translate and score: valid.zh, then valid.zh.2 for a second reference."""
     folder.mkdir(exist_ok=True)
     for side, lang in enumerate(langs):
-        for number, lines in enumerate(zip(*(row[side] for row in rows), strict=True), 1):
+        # Joined sets keep as many references as they all have.
+        for number, lines in enumerate(zip(*(row[side] for row in rows), strict=False), 1):
             name = f"{split}.{lang}" + (f".{number}" if number > 1 else "")
             write_lines(folder / name, lines)

@@ -1,4 +1,4 @@
-"""Finding the files that a prefix names, and reading them as rows of sentences."""
+"""The files of a corpus, read as rows of sentences."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -6,70 +6,85 @@ from pathlib import Path
 
 import regex
 
-from fairseq_dual.direction import Direction
-from fairseq_dual.errors import UserError
+from fairseq_dual.corpus.files import find_side, find_table, kind_of, warn_of_unread
+from fairseq_dual.errors import UserError, require
+from fairseq_dual.text.columns import Langs, pairs_of
 from fairseq_dual.text.documents import Document, align
-from fairseq_dual.text.languages import language
-from fairseq_dual.text.tables import read_table
+from fairseq_dual.text.languages import language, resolve
+from fairseq_dual.text.scripts import main_scripts
+from fairseq_dual.text.tables import read_csv, read_json_lines, read_tsv
+from fairseq_dual.text.tmx import read_tmx
 
 # One sentence in each language. Each has a list of versions, as XML can hold several references.
 Row = tuple[list[str], ...]
-Langs = tuple[str, str]
 
 _LINES_CHECKED = 1000
+_READERS = {".csv": read_csv, ".jsonl": read_json_lines, ".json": read_json_lines}
 
 
-def read_pairs(prefix: str, langs: Langs) -> Iterator[Row]:
-    sides = [find_side(prefix, lang) for lang in langs]
-    if all(sides):
-        rows, names = align([Document(side) for side in sides]), list(map(str, sides))
-    elif not any(sides) and (table := find(prefix, ".tsv")):
-        rows, names = read_table(table, langs), [f"{table}, column {n}" for n in (1, 2)]
+def read_pairs(prefix: str, langs: Langs, encoding: str | None) -> Iterator[Row]:
+    sides, table = [find_side(prefix, lang) for lang in langs], find_table(prefix)
+    if table and any(sides):
+        side = sides[0] or sides[1]
+        raise UserError(f"{prefix} names both {table} and {side}: give them different names")
+    rows: Iterator[Row]
+    if table:
+        rows = (([a], [b]) for a, b in _read_table(table, langs, encoding))
+        names = [str(table)] * 2
+    elif all(sides):
+        rows, names = align([Document(side, encoding) for side in sides]), list(map(str, sides))
     else:
         raise UserError(
             f"found no {prefix}.{langs[sides.index(None)]}: give the prefix of two aligned files "
-            f"(.{langs[0]} and .{langs[1]}), or a two-column TSV file"
+            f"(.{langs[0]} and .{langs[1]}), or a TSV, CSV, JSON Lines or TMX file"
         )
+    warn_of_unread(prefix, langs, sides)
     head = list(islice(rows, _LINES_CHECKED))
-    if not head:
-        raise UserError(f"{names[0]} is empty")
-    for side, name in enumerate(names):
-        _check_script([row[side][0] for row in head], name, langs[side], langs[1 - side])
+    require(head, f"{names[0]} is empty")
+    for n, name in enumerate(names):
+        _check_script([row[n][0] for row in head], name, langs[n], langs[1 - n])
     return chain(head, rows)
 
 
-def prefix_of_leg(prefix: str, leg: Direction) -> str:
-    """In a loop, two neighbours have files of their own, or one corpus is aligned in all."""
-    for named in (f"{prefix}.{leg}", f"{prefix}.{leg.reverse}"):
-        if find(named, ".tsv") or any(find_side(named, lang) for lang in leg):
-            return named
-    return prefix
-
-
-def read_monolingual(prefix: str, langs: tuple[str, ...]) -> dict[str, Iterator[Row]]:
-    """The rows of each language that has a file."""
-    found: dict[str, Iterator[Row]] = {}
-    for lang in langs:
-        if path := find_side(prefix, lang):
-            lines = iter(Document(path))
+def read_monolingual(
+    prefixes: list[str], langs: tuple[str, ...], encoding: str | None
+) -> dict[str, Iterator[Row]]:
+    """The rows of each language that has a file. A prefix may also be a file's whole name."""
+    found: dict[str, list[Iterator[str]]] = {lang: [] for lang in langs}
+    for prefix in prefixes:
+        files: dict[Path | None, str | None] = {find_side(prefix, x): x for x in langs}
+        files.pop(None, None)
+        if Path(prefix).is_file():
+            files[Path(prefix)] = None
+        names = " nor ".join(f"{prefix}.{lang}" for lang in langs)
+        require(files, f"--mono: found neither {names}")
+        warn_of_unread(prefix, langs, files)
+        for path, named in files.items():
+            lines = iter(Document(path, encoding))
             head = list(islice(lines, _LINES_CHECKED))
+            lang = named or _language_of(Path(prefix), head, langs)
             for other in langs:
                 _check_script(head, str(path), lang, other)
-            found[lang] = (([line],) for line in chain(head, lines))
-    if not found:
-        names = " nor ".join(f"{prefix}.{lang}" for lang in langs)
-        raise UserError(f"--mono: found neither {names}")
-    return found
+            found[lang].append(chain(head, lines))
+    return {lang: (([x],) for x in chain(*own)) for lang, own in found.items() if own}
 
 
-def find_side(prefix: str, lang: str) -> Path | None:
-    """The file of `zh_CN` may be named for `zh-CN`."""
-    return find(f"{prefix}.{lang}", ".xml") or find(f"{prefix}.{lang.replace('_', '-')}", ".xml")
+def _read_table(path: Path, langs: Langs, encoding: str | None) -> Iterator[tuple[str, str]]:
+    if kind_of(path) == ".tmx":
+        return read_tmx(path, encoding, langs)
+    return pairs_of(path, _READERS.get(kind_of(path), read_tsv)(path, encoding), langs)
 
 
-def find(name: str, suffix: str) -> Path | None:
-    paths = (Path(name + end) for end in ("", ".gz", suffix, suffix + ".gz"))
-    return next((path for path in paths if path.is_file()), None)
+def _language_of(path: Path, head: list[str], langs: tuple[str, ...]) -> str:
+    """By the file's name, or else by its script."""
+    named = {resolve(part, langs) for part in regex.split(r"[._\-]", path.name)} & set(langs)
+    script = set(main_scripts("".join(head))[:1])
+    fitting = named if len(named) == 1 else {x for x in langs if script & set(language(x).scripts)}
+    require(
+        len(fitting) == 1,
+        f"--mono: can't tell the language of {path}: end its name in .{' or .'.join(langs)}",
+    )
+    return fitting.pop()
 
 
 def _check_script(lines: list[str], name: str, lang: str, other: str) -> None:

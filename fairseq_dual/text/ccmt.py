@@ -11,7 +11,9 @@ from fairseq_dual.errors import UserError, require
 
 SegmentId = tuple[str, str]  # document, segment
 
-_START = re.compile(r"\s*<(\?xml|!DOCTYPE|(src|ref|tst)set\b)", re.IGNORECASE)
+_START = re.compile(
+    r"\s*(<!--.{0,2000}?-->\s*){0,9}<(\?xml|!DOCTYPE|(src|ref|tst)set\b)", re.IGNORECASE
+)
 _DECLARATION = re.compile(r"^\s*<\?xml.*?\?>")
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 _DESCRIPTION = "Neural machine translation by fairseq_dual, a dual learning plugin for fairseq."
@@ -20,6 +22,10 @@ _DESCRIPTION_BYTES = range(60, 1501)  # the checker looks for its end near the f
 
 def is_xml(first_lines: list[str]) -> bool:
     return bool(_START.match("".join(first_lines)))
+
+
+def _is_in_place(segment: etree._Element) -> bool:
+    return segment.tag == "seg" and any(True for _ in segment.iterancestors("DOC", "doc"))
 
 
 class CcmtFile:
@@ -48,6 +54,11 @@ class CcmtFile:
                         f"{key[0]!r} occurs twice; give each reference its own `site`"
                     )
                 site[key] = re.sub(r" *\n[ \t]*", " ", "".join(segment.itertext()).strip(" \t\n"))
+        for element in self.root.iter(etree.Element):
+            if element.tag.lower() == "seg" and not _is_in_place(element):
+                raise UserError(
+                    f"{self.name}, line {element.sourceline}: a segment must be a <seg> in a <DOC>"
+                )
         if not any(sites.values()):
             raise UserError(f"{self.name}, line {self.root.sourceline}: no <seg> inside a <DOC>")
         return list(sites.values())

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from fairseq_dual.errors import UserError
 from fairseq_dual.text.ccmt import CcmtFile, is_xml
-from fairseq_dual.text.lines import name_of, read_blocks
+from fairseq_dual.text.decoding import name_of
+from fairseq_dual.text.lines import read_blocks
 
 
 class Document:
     """A file, or standard input for None. Plain text streams, and can be read once."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, encoding: str | None = None) -> None:
         self.name = name_of(path)
-        blocks = read_blocks(path)
+        blocks = read_blocks(path, encoding)
         first = next(blocks, [])
         self.blocks: Iterator[list[str]] = chain([first], blocks)
         self.xml = CcmtFile(self, self.name) if is_xml(first) else None

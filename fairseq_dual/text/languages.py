@@ -21,6 +21,7 @@ class Language:
     dropped_vowel: str = ""  # a pattern for what a noun may lose before such a suffix
     numerals: str = ""  # a pattern for each of 0 to 12 in words, months included
     scales: Mapping[str, int] = field(default_factory=dict)  # words that multiply a number
+    other_names: str = ""  # that may head its column in a table
     over: str = "(?!)"  # a pattern for "more than" between a number and such a word
     not_scale: str = "(?!)"  # a pattern for where such a word only starts another
 
@@ -38,6 +39,7 @@ LANGUAGES = [
         "mn mon khk mvf",
         ("Mongolian", "Cyrillic"),
         bleu_tokenizer="intl",
+        other_names="монгол 蒙古语 蒙古文 蒙语 蒙文",
         abbreviations="төг мян проф док акад гэх жич жнь хууд тов орч ред дүүр гуд",
         look_alikes=dict(zip("vVYєЄїЇѳѲθɵƟγұҰ", "үҮҮөӨүҮөӨөөӨүүҮ", strict=True)),
         suffixes="(?:н?[уү][уү]д|(?<=ч)и?д)?"
@@ -57,6 +59,7 @@ LANGUAGES = [
         ("Han",),
         "word+bpe",
         "zh",
+        other_names="中文 汉语 汉文 хятад",
         numerals="[零〇] [一首单] [二两双] 三 四 五 六 七 八 九 十 十一 十二",
         scales={"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8, "万亿": 10**12},
         over="[多余]",
@@ -104,7 +107,9 @@ LANGUAGES = [
     Language("Korean", "ko kor", ("Hangul", "Han")),
     Language("Arabic", "ar ara arb", ("Arabic",)),
 ]
-_BY_CODE = {code: x for x in LANGUAGES for code in (*x.codes.split(), x.name.lower())}
+_BY_CODE = {
+    code: x for x in LANGUAGES for code in f"{x.codes} {x.name.lower()} {x.other_names}".split()
+}
 
 # Parts of a code that say how the language is written.
 _WRITINGS = {

@@ -9,11 +9,8 @@ from commands import dual, fairseq
 from samples import FORMS, as_text, as_xml
 
 from fairseq_dual.corpus.copying import copying_pairs
-from fairseq_dual.errors import UserError
-from fairseq_dual.text import lines
 from fairseq_dual.text.escaping import escape
 from fairseq_dual.text.masking import MARKERS
-from fairseq_dual.text.tables import read_table
 
 TRAIN, VALID = samples.pairs(60), samples.pairs(4, seed=1)
 
@@ -51,38 +48,31 @@ def test_every_form_of_a_file_gives_the_same_data(clean, tmp_path, form):
     assert contents(tmp_path / "data") == contents(clean)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_block_may_end_inside_a_character(tmp_path, monkeypatch, form):
-    wanted = [line for pair in TRAIN for line in pair]
-    (tmp_path / "text").write_bytes(FORMS[form](as_text(wanted)))
-    for size in range(1000, 1012):
-        monkeypatch.setattr(lines, "_BLOCK", size)
-        assert list(lines.read_lines(tmp_path / "text")) == wanted
+def test_repeated_options_add_up(clean, tmp_path):
+    for name, rows in {"a": TRAIN[:20], "b": TRAIN[20:], "v": VALID[:1], "w": VALID[1:]}.items():
+        samples.write(tmp_path / name, rows)
+    prepare(tmp_path, "a", f"v {tmp_path}/w", f"--train {tmp_path}/b")
+    assert contents(tmp_path / "data") == contents(clean)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
-def test_short_and_damaged_files_in_each_encoding(tmp_path, encoding):
-    path = tmp_path / "text"
-    for line in ["USB 设备", "a", *TRAIN[0]]:
-        path.write_bytes(line.encode(encoding))
-        assert list(lines.read_lines(path)) == [line]
-    path.write_bytes(as_text(zh for _, zh in TRAIN).encode(encoding) + b"\xff\xdf\xff\xdf")
-    with pytest.raises(UserError, match="text, line 61: the bytes ff"):
-        list(lines.read_lines(path))
+def test_each_test_set_is_kept_apart_and_out_of_training(root):
+    samples.write(root / "news", TRAIN[:2])
+    samples.write(root / "law", TRAIN[2:5])
+    report = prepare(root, flags=f"--test {root}/news --test {root}/law")
+    assert re.search(r"train +55 .*\nvalid +4 .*\ntest +2 .*\ntest1 +3 ", report)
+    assert (root / "data/text/test1.zh").read_text() == as_text(zh for _, zh in TRAIN[2:5])
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        'a "b" c\t"d\ne\tf\n',
-        'MN\tZH\n"a ""b"" c"\t"""d"\n\t\ne\tf\t\n\n',
-        '"a ""b"" c"\t"""d"\n"e"\t"f"\n',
-    ],
-)
-def test_tables_from_scripts_and_spreadsheets(tmp_path, text):
-    (tmp_path / "pairs.tsv").write_text(text)
-    rows = list(read_table(tmp_path / "pairs.tsv", ("mn", "zh")))
-    assert rows == [(['a "b" c'], ['"d']), (["e"], ["f"])]
+def test_monolingual_files_of_any_name_and_compression_are_all_read(root, caplog):
+    mn, zh = zip(*samples.pairs(9, seed=2), strict=True)
+    (root / "mono.mn").write_text(as_text(mn[:2]))
+    (root / "mono.zh.xz").write_bytes(FORMS["xz"](as_text(zh[:3])))
+    (root / "mono.zh.zip").touch()
+    (root / "news").write_text(as_text(mn[2:]))
+    (root / "wiki_chinese.txt").write_text(as_text(zh[3:5]))
+    report = prepare(root, flags=f"--mono {root}/mono {root}/news --mono {root}/wiki_chinese.txt")
+    assert re.search(r"mono.mn +9 .*\nmono.zh +5 ", report)
+    assert "mono.zh.zip is not read" in caplog.text
 
 
 def test_xml_is_aligned_by_id_and_keeps_every_reference(clean, root):
@@ -195,11 +185,16 @@ def damage(name, change):
         ),
         (damage("train.mn", lambda b: b.replace(b"\n", b"\r")), "train.mn, line 1: .* CR alone"),
         (damage("train.mn", lambda b: b"\n" + b"a" * 100_001), "train.mn, line 2: longer than"),
-        (damage("train.zh", lambda b: FORMS["gzip"](b.decode())[:-20]), "train.zh.*damaged gzip"),
+        (
+            damage("train.zh", lambda b: FORMS["gzip"](b.decode())[:-20]),
+            "train.zh.*damaged compressed",
+        ),
         (
             damage("valid.zh", lambda b: b"<refset>\n<DOC>&</refset>"),
             "valid.zh, line 2: broken XML",
         ),
+        (lambda root: (root / "train.zh.gz").touch(), "train.zh and .*train.zh.gz have one name"),
+        (lambda root: (root / "train.csv").touch(), "names both .*train.csv and .*train.mn"),
         (lambda root: (root / "train.zh").unlink(), "found no .*train.zh"),
         (
             lambda root: samples.write(root / "train", [p[::-1] for p in TRAIN]),

@@ -1,6 +1,8 @@
 """A few lines of real scripts, and the ways in which people save them."""
 
+import bz2
 import gzip
+import lzma
 import random
 from xml.sax.saxutils import escape
 
@@ -14,6 +16,8 @@ FORMS = {
     "UTF-16 big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "GB18030": lambda text: text.encode("gb18030"),
     "gzip": lambda text: gzip.compress(text.encode()),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
     "no last newline": lambda text: text.removesuffix("\n").encode(),
 }
 
