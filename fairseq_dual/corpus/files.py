@@ -26,7 +26,7 @@ def find_table(prefix: str) -> Path | None:
 
 def kind_of(path: Path) -> str:
     """The suffix under any that compression added."""
-    return (path.with_suffix("") if path.suffix in COMPRESSED else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSED else path).suffix.lower()
 
 
 def prefix_of_leg(prefix: str, leg: Direction) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import regex
 
-from fairseq_dual.corpus.files import find_side, find_table, kind_of, warn_of_unread
+from fairseq_dual.corpus.files import TABLES, find_side, find_table, kind_of, warn_of_unread
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.columns import Langs, pairs_of
 from fairseq_dual.text.documents import Document, align
@@ -55,6 +55,10 @@ def read_monolingual(
         files: dict[Path | None, str | None] = {find_side(prefix, x): x for x in langs}
         files.pop(None, None)
         if Path(prefix).is_file():
+            require(
+                kind_of(Path(prefix)) not in (*TABLES, ".json", ".tar"),
+                f"--mono: {prefix} is not plain text; give one sentence a line",
+            )
             files[Path(prefix)] = None
         names = " nor ".join(f"{prefix}.{lang}" for lang in langs)
         require(files, f"--mono: found neither {names}")

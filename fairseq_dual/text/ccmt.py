@@ -12,7 +12,7 @@ from fairseq_dual.errors import UserError, require
 SegmentId = tuple[str, str]  # document, segment
 
 _START = re.compile(
-    r"\s*(<!--.{0,2000}?-->\s*){0,9}<(\?xml|!DOCTYPE|(src|ref|tst)set\b)", re.IGNORECASE
+    r"\s*(<!--.{0,2000}?-->\s*){0,9}<(\?xml|!DOCTYPE|mteval\b|(src|ref|tst)set\b)", re.IGNORECASE
 )
 _DECLARATION = re.compile(r"^\s*<\?xml.*?\?>")
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")

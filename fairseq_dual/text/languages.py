@@ -39,7 +39,7 @@ LANGUAGES = [
         "mn mon khk mvf",
         ("Mongolian", "Cyrillic"),
         bleu_tokenizer="intl",
-        other_names="монгол 蒙古语 蒙古文 蒙语 蒙文",
+        other_names="монгол ᠮᠣᠩᠭᠣᠯ 蒙古语 蒙古文 蒙语 蒙文",
         abbreviations="төг мян проф док акад гэх жич жнь хууд тов орч ред дүүр гуд",
         look_alikes=dict(zip("vVYєЄїЇѳѲθɵƟγұҰ", "үҮҮөӨүҮөӨөөӨүүҮ", strict=True)),
         suffixes="(?:н?[уү][уү]д|(?<=ч)и?д)?"
@@ -81,6 +81,7 @@ LANGUAGES = [
         "English",
         "en eng",
         _LATIN,
+        other_names="englisch 英文 英语 англи",
         abbreviations="mr mrs ms dr prof st mt jr sr vs cf fig vol pp approx dept inc ltd gen rev",
         numerals="""zero  one|first|january  two|second|february  three|third|march
             four(?:th)?|april  five|fifth|may  six(?:th)?|june  seven(?:th)?|july  eighth?|august
@@ -91,6 +92,7 @@ LANGUAGES = [
         "German",
         "de deu ger",
         _LATIN,
+        other_names="deutsch",
         abbreviations="dr prof hr fr nr str st bzw ca vgl ggf evtl inkl sog abb bzgl mio mrd",
         ordinal_stop=True,
         numerals=r"""null  ein\w{0,2}|erst\w+|januar  zwei\w*|februar  drei|dritt\w+|märz

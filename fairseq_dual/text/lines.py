@@ -34,7 +34,7 @@ def read_blocks(
                     "give one sentence a line, ended by LF or CRLF"
                 )
         # A pipe's first line may be one of many.
-        if path and (count, len(lines), rest) == (0, 1, ""):
+        if path and count == 0 and lines and not any([*lines[1:], rest]):
             _refuse_bare_returns(name, lines[0])
         count += len(lines)
         if lines:

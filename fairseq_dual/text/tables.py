@@ -13,9 +13,10 @@ from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.lines import read_lines
 
 Rows = Iterator[tuple[int, list[str]]]  # each with its line's number
+KEYS = 0  # in place of a number: the row is a header for certain
 
 _HEAD = 100  # lines that decide
-_BREAKS = re.compile(r" *\n[\n ]*")
+_MOST_KEYS = 200
 _QUOTED = re.compile('"((?:[^"]|"")*)"')
 _PART_OF_QUOTED = re.compile('"?(?:[^"]|"")*"?')  # a cell may run over several lines
 _NEEDS_QUOTES = re.compile('[",;]')
@@ -46,9 +47,12 @@ def read_json_lines(path: Path, encoding: str | None) -> Rows:
     head = list(islice(records, _HEAD))
     keys = list(dict.fromkeys(key for _, record in head for key in record))
     if not all(map(str.isdecimal, keys)):  # as those of lists are
-        yield head[0][0], keys
+        yield KEYS, keys
     for number, record in chain(head, records):
-        yield number, [one_line(record.get(key, "")) for key in keys]
+        cells = [one_line(record.get(key, "")) for key in keys]
+        if any(x for key, x in record.items() if key not in keys) and not all(cells):
+            raise UserError(f"{path}, line {number}: has other keys than the first records")
+        yield number, cells
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -57,7 +61,7 @@ def split_cells(line: str, delimiter: str) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    return _BREAKS.sub(" ", text.replace("\r\n", "\n").strip("\n"))
+    return " ".join(filter(None, (x.strip(" \t\r") for x in text.split("\n"))))
 
 
 def _read_quoted(path: Path, encoding: str | None, delimiter: str) -> Rows:
@@ -70,7 +74,7 @@ def _read_quoted(path: Path, encoding: str | None, delimiter: str) -> Rows:
     number = 1
     try:
         for cells in reader:
-            if any("\t" in cell and "\n" in cell for cell in cells):
+            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error("its cell takes in other rows")
             yield number, list(map(one_line, cells))
             number = reader.line_num + 1
@@ -97,11 +101,14 @@ def _for_csv(lines: Iterable[str]) -> Iterator[str]:
 
 def _record(place: str, line: str) -> dict[str, str]:
     try:
-        record = dict(_flattened(json.loads(line), ""))
+        record = dict(_flattened(json.loads(line, parse_constant=lambda name: None), ""))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{place}: is no JSON record ({error})") from None
     require(
         not _SURROGATE.search("".join(record.values())), f"{place}: has half of a surrogate pair"
+    )
+    require(
+        len(record) <= _MOST_KEYS, f"{place}: has over {_MOST_KEYS} values; give one pair a line"
     )
     return record
 

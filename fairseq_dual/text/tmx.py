@@ -7,7 +7,7 @@ from lxml import etree
 
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.decoding import read_text
-from fairseq_dual.text.languages import resolve
+from fairseq_dual.text.languages import UNKNOWN, language, resolve
 from fairseq_dual.text.lines import MAX_LINE
 from fairseq_dual.text.tables import one_line
 
@@ -20,12 +20,21 @@ def read_tmx(path: Path, encoding: str | None, langs: tuple[str, str]) -> Iterat
     seen: set[str] = set()
     has_pair = False
     for unit in _units(path, encoding):
+        for code in unit.iter(*_NATIVE_CODE):
+            if code.get("type") == "lb":
+                code.tail = f"\n{code.tail or ''}"
         etree.strip_elements(unit, *_NATIVE_CODE, with_tail=False)
         texts = {
             variant.get(_LANG) or variant.get("lang", ""): "".join(segment.itertext())
             for variant in unit.iter("{*}tuv")
             for segment in variant.iter("{*}seg")
         }
+        for lang in langs:
+            alike = [x for x in texts if language(x) is language(lang) is not UNKNOWN]
+            require(
+                not alike or resolve(lang, texts) in texts,
+                f"{path}, line {unit.sourceline}: has {' and '.join(alike)}; give one as the code",
+            )
         source, target = (one_line(texts.get(resolve(lang, texts), "")) for lang in langs)
         require(
             max(len(source), len(target)) <= MAX_LINE,

@@ -73,6 +73,9 @@ def test_monolingual_files_of_any_name_and_compression_are_all_read(root, caplog
     report = prepare(root, flags=f"--mono {root}/mono {root}/news --mono {root}/wiki_chinese.txt")
     assert re.search(r"mono.mn +9 .*\nmono.zh +5 ", report)
     assert "mono.zh.zip is not read" in caplog.text
+    (root / "news.zh.jsonl").touch()
+    with pytest.raises(SystemExit, match="news.zh.jsonl is not plain text"):
+        prepare(root, flags=f"--mono {root}/news.zh.jsonl --out {root}/more")
 
 
 def test_xml_is_aligned_by_id_and_keeps_every_reference(clean, root):

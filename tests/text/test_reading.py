@@ -57,6 +57,11 @@ FORMATS = {
     "nested.jsonl": lambda pairs: as_text(
         json.dumps({"id": 1, "translation": {"zh": zh, "mn": mn}}) for mn, zh in pairs
     ),
+    "labelled.jsonl": lambda pairs: as_text(
+        json.dumps({"src_lang": "mn", "tgt_lang": "zh", "prompt": mn, "completion": zh})
+        for mn, zh in pairs
+    ),
+    "labelled.tsv": lambda pairs: as_text(f"mn\tzh\t{mn}\t{zh}" for mn, zh in pairs),
     "roles.jsonl": lambda pairs: as_text(
         json.dumps({"src": mn, "tgt": zh}, ensure_ascii=False) for mn, zh in pairs
     ),
@@ -119,11 +124,31 @@ def test_lines_that_end_with_cr_alone_are_refused(tmp_path, end):
         ('"a"\tb\nc\td\n', [('"a"', "b"), ("c", "d")]),
         ('"a, b"\tc\nd\t"e\nf"\t\n\t\n', [("a, b", "c"), ("d", "e f")]),
         ("EN\tDE\na\tb\n", [("b", "a")]),
+        ("English (United States)\tDeutsch\na\tb\n", [("b", "a")]),
+        ("source_en\ttarget_de\na\tb\n", [("b", "a")]),
+        ("target\tsource\na\tb\n", [("b", "a")]),
+        ("\t0\t1\n0\ta\tb\n", [("a", "b")]),
+        ("sentence1\tsentence2\na\tb\nsentence1\tsentence2\n", [("a", "b")]),
+        ("de_id\tde\ten_id\ten\n1\ta\t7\tb\n", [("a", "b")]),
+        ("Deutsch\tGerman\na\tb\n", [("Deutsch", "German"), ("a", "b")]),
+        ("a\tb\nde\ten\n", [("a", "b"), ("de", "en")]),
+        ("Corpus v2\t2024\nen\tde\na\tb\n", [("b", "a")]),
+        ("en\tde\ta\tb\nen\tde\tc\td\nen\tde\te\tf\n", [("b", "a"), ("d", "c"), ("f", "e")]),
         ("es ist da\tit is so\n", [("es ist da", "it is so")]),
     ],
 )
 def test_quotes_and_headers_of_a_tsv_file(tmp_path, text, wanted):
     assert pairs_in(tmp_path, "pairs.tsv", text, ("de", "en")) == wanted
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["蒙文原文\t简体中文", "Монгол хэл\tХятад хэл", "Эх текст\tОрчуулга", "mn-MN\tzh_Hans"],
+)
+def test_a_header_is_no_pair_but_a_row_of_names_is(tmp_path, header):
+    pairs = [("Wi-Fi", "WLAN"), *PAIRS]
+    for opening in (f"{header}\n", ""):
+        assert pairs_in(tmp_path, "a.tsv", opening + FORMATS["bare.tsv"](pairs)) == pairs
 
 
 def test_the_first_json_record_need_not_have_every_key(tmp_path):
@@ -132,7 +157,7 @@ def test_the_first_json_record_need_not_have_every_key(tmp_path):
 
 
 def test_a_tmx_segment_loses_only_its_formats_codes(tmp_path):
-    text = as_tmx([("ном X", "书")]).replace("X", "<bpt>&lt;b></bpt><hi>үүл</hi>\n ус")
+    text = as_tmx([("ном X", "书")]).replace("X", "<bpt>&lt;b></bpt><hi>үүл</hi><ph type='lb'/>ус")
     assert pairs_in(tmp_path, "a.tmx", text) == [("ном үүл ус", "书")]
 
 
@@ -142,10 +167,14 @@ def test_a_tmx_segment_loses_only_its_formats_codes(tmp_path):
         ("a.tsv", "ном\t书\nус\n", "line 2: has 1 column"),
         ("a.csv", "ном,书\n" * 3 + "ус, үүл,水\n", "line 4: has 3 column"),
         ("a.csv", 'ном,书\n"ус,水\nүүл,云\n', "line 2: has a quote"),
-        ("a.csv", "ном,书,云\n", "line 1: has 3 columns; name two"),
-        ("a.tsv", "en\tzh\nbook\t书\n", "line 1: names the columns en, zh"),
-        ("a.tsv", "mn\tzh\tzh\nном\t书\t云\n", "line 1: several columns"),
+        ("a.csv", "ном,书,云\n", "line 1: can't tell which"),
+        ("a.tsv", "en\tzh\nbook\t书\n", "line 2: the columns are en, zh"),
+        ("a.tsv", "mn\tzh\tzh\nном\t书\t云\n", "line 2: can't tell which"),
         ("a.jsonl", '["ном", "书"]\n{"mn"\n', "line 2: is no JSON"),
+        ("a.tsv", "1\tном\n2\tус\n", "line 1: has 1 column.s. of text"),
+        ("a.tsv", "mn\tzh\nном\t书\nzh\tmn\n", "line 3: puts the columns"),
+        ("a.json", json.dumps([{"mn": "ном", "zh": "书"}] * 400), "line 1: has over 200"),
+        ("a.jsonl", '["ном", "书"]\n' * 100 + '{"mn": "ус"}', "line 101: has other keys"),
         ("a.jsonl", '["ном", "\\ud800"]\n', "line 1: has half"),
         ("a.tmx", as_tmx(PAIRS).replace("MN", "ru"), "languages are: ru, zh-CN"),
         ("a.tmx", as_tmx(PAIRS)[:-9], "broken XML"),
