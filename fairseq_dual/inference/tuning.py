@@ -53,17 +53,18 @@ class Tuner:
         other = replace(best.settings, repeat_penalty=weak)
         return self._right_length(other) if self._try(other).bleu > best.bleu + _NOISE else best
 
-    def holds(self, settings: Settings, full: Trial) -> bool:
-        """Whether a shortcut keeps the BLEU and the length of the `full` search."""
+    def holds(self, settings: Settings, full: Trial, loss: float = _NOISE) -> bool:
+        """Whether a shortcut keeps the length of the `full` search, and its BLEU but for `loss`."""
         if len(self.lines) < _LEAST_LINES:
             return False
         trial = self._try(settings)
         is_as_long = abs(trial.ratio - 1) <= abs(full.ratio - 1) + _NEAR
-        return is_as_long and trial.bleu >= full.bleu - _NOISE / 2
+        return is_as_long and trial.bleu >= full.bleu - loss
 
     def narrowed(self, full: Trial) -> Settings:
         narrow = (replace(full.settings, beam=beam) for beam in _NARROW_BEAMS)
-        return next((x for x in narrow if self.holds(x, full)), full.settings)
+        # Half of int8's allowance, as it saves less than half as much time.
+        return next((x for x in narrow if self.holds(x, full, _NOISE / 2)), full.settings)
 
     def weighted(self, settings: Settings) -> Settings:
         """With weights for reranking and confidence."""
