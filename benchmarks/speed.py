@@ -91,9 +91,10 @@ class Bench:
             )
         return path
 
-    def time_training(self, flags, batch):
+    def time_training(self, flags, batch, updates=None):
+        limits = f"0 {updates}" if updates else f"{self.args.seconds} 4"
         output = run(
-            f"{sys.executable} {HERE}/timed_train.py {self.args.seconds} {self.args.data} {self.arch} {flags} "
+            f"{sys.executable} {HERE}/timed_train.py {limits} {self.args.data} {self.arch} {flags} "
             f"--batch-size {batch} --lr 0.0001 --clip-norm 1 --disable-validation --no-save "
             f"--save-dir {self.args.work}/unused --distributed-world-size 1"
         )
@@ -106,12 +107,14 @@ class Bench:
         }
         if self.args.bf16:
             systems["ours, bf16"] = f"{OURS} --bf16-autocast"
-        # In turns, as a machine's speed drifts.
-        turns = [
-            [self.time_training(f"{self.game} {flags}", batch) for flags in systems.values()]
-            for _ in range(self.args.repeats)
-        ]
-        results = [max(own, key=lambda x: x["rate"]) for own in zip(*turns, strict=True)]
+        # In turns, as a machine's speed drifts, and on the same batches, as their lengths vary.
+        runs, updates = {system: [] for system in systems}, None
+        for system in [*reversed(systems)] * self.args.repeats:
+            runs[system].append(
+                self.time_training(f"{self.game} {systems[system]}", batch, updates)
+            )
+            updates = runs[system][-1]["updates"]
+        results = [max(own, key=lambda x: x["rate"]) for own in runs.values()]
         stock = results[0]
         for system, result in zip(systems, results, strict=True):
             print_row(
@@ -126,15 +129,16 @@ class Bench:
 
     def under_load(self, batch):
         flags = f"{self.game} {OURS} {PRECISION}"
-        alone = self.time_training(flags, batch)["rate"]
+        alone = self.time_training(flags, batch)
         spin = [sys.executable, "-c", "while True: pass"]
         others = [subprocess.Popen(spin) for _ in range(torch.get_num_threads())]
         try:
-            beside = self.time_training(flags, batch)["rate"]
+            beside = self.time_training(flags, batch, alone["updates"])["rate"]
         finally:
             for job in others:
                 job.kill()
-        print_row(self.name, batch, f"{alone / 2:.1f}", f"{beside / 2:.1f} ({beside / alone:.2f}x)")
+        rate = alone["rate"]
+        print_row(self.name, batch, f"{rate / 2:.1f}", f"{beside / 2:.1f} ({beside / rate:.2f}x)")
 
     def supervised_update(self, batch):
         args, flags = self.args, f"{SUPERVISED} {PRECISION} --optimizer adam"

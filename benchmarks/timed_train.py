@@ -1,6 +1,7 @@
-"""`fairseq-train` under a clock: timed_train.py SECONDS FLAG... prints one line of JSON.
+"""`fairseq-train` under a clock: timed_train.py SECONDS UPDATES FLAG... prints one line of JSON.
 
-Updates are timed from end to end, so data loading, the optimizer and warm-up all count.
+It times at least so many seconds and updates. Updates are timed from end to end, so data
+loading, the optimizer and warm-up all count.
 Phases are timed on further updates, as waiting for them slows a GPU down.
 """
 
@@ -22,7 +23,7 @@ from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.translation.task import DualTranslationTask
 
 GPU = torch.cuda.is_available()
-SECONDS = float(sys.argv.pop(1))
+SECONDS, UPDATES = float(sys.argv.pop(1)), int(sys.argv.pop(1))
 
 ends, sentences, phases, inside = [], [], Counter(), []
 timed_updates = 0  # known once the time is up
@@ -67,11 +68,12 @@ def train_step(trainer, samples, step=Trainer.train_step):
     ends.append(now())
     batches = [samples[0]] if "id" in samples[0] else samples[0].values()
     sentences.append(sum(batch["nsentences"] for batch in batches))
-    if not timed_updates and ends[-1] - started > SECONDS and len(ends) >= 4:
+    if not timed_updates and ends[-1] - started > SECONDS and len(ends) >= UPDATES:
         timed_updates = len(ends)
     if timed_updates and (phased := len(ends) - timed_updates) > timed_updates // 4:
         last, half = timed_updates - 1, timed_updates // 2
         report = {
+            "updates": timed_updates,
             "rate": sum(sentences[: last + 1]) / (ends[last] - started),
             "warm rate": sum(sentences[half : last + 1]) / (ends[last] - ends[half - 1]),
             "memory": megabytes() - idle,
