@@ -1,7 +1,6 @@
 """Our training and decoding beside stock fairseq, measured in one run."""
 
 import argparse
-import json
 import re
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
+from turns import take_turns
 
 HERE = Path(__file__).resolve().parent
 PLUGIN = f"--user-dir {HERE.parent / 'fairseq_dual'}"
@@ -91,14 +91,12 @@ class Bench:
             )
         return path
 
-    def time_training(self, flags, batch, updates=None):
-        limits = f"0 {updates}" if updates else f"{self.args.seconds} 4"
-        output = run(
-            f"{sys.executable} {HERE}/timed_train.py {limits} {self.args.data} {self.arch} {flags} "
-            f"--batch-size {batch} --lr 0.0001 --clip-norm 1 --disable-validation --no-save "
-            f"--save-dir {self.args.work}/unused --distributed-world-size 1"
+    def time_training(self, batch, *runs):
+        common = (
+            f"{self.args.data} {self.arch} --batch-size {batch} --lr 0.0001 --clip-norm 1 "
+            f"--disable-validation --no-save --save-dir {self.args.work}/unused --distributed-world-size 1"
         )
-        return json.loads(re.search("^RESULT (.*)", output, re.MULTILINE)[1])
+        return take_turns([f"{common} {flags}" for flags in runs], self.args.seconds)
 
     def dual_update(self, batch):
         systems = {
@@ -107,14 +105,7 @@ class Bench:
         }
         if self.args.bf16:
             systems["ours, bf16"] = f"{OURS} --bf16-autocast"
-        # In turns, as a machine's speed drifts, and on the same batches, as their lengths vary.
-        runs, updates = {system: [] for system in systems}, None
-        for system in [*reversed(systems)] * self.args.repeats:
-            runs[system].append(
-                self.time_training(f"{self.game} {systems[system]}", batch, updates)
-            )
-            updates = runs[system][-1]["updates"]
-        results = [max(own, key=lambda x: x["rate"]) for own in runs.values()]
+        results = self.time_training(batch, *(f"{self.game} {x}" for x in systems.values()))
         stock = results[0]
         for system, result in zip(systems, results, strict=True):
             print_row(
@@ -129,16 +120,15 @@ class Bench:
 
     def under_load(self, batch):
         flags = f"{self.game} {OURS} {PRECISION}"
-        alone = self.time_training(flags, batch)
+        alone = self.time_training(batch, flags)[0]["rate"]
         spin = [sys.executable, "-c", "while True: pass"]
         others = [subprocess.Popen(spin) for _ in range(torch.get_num_threads())]
         try:
-            beside = self.time_training(flags, batch, alone["updates"])["rate"]
+            beside = self.time_training(batch, flags)[0]["rate"]
         finally:
             for job in others:
                 job.kill()
-        rate = alone["rate"]
-        print_row(self.name, batch, f"{rate / 2:.1f}", f"{beside / 2:.1f} ({beside / rate:.2f}x)")
+        print_row(self.name, batch, f"{alone / 2:.1f}", f"{beside / 2:.1f} ({beside / alone:.2f}x)")
 
     def supervised_update(self, batch):
         args, flags = self.args, f"{SUPERVISED} {PRECISION} --optimizer adam"
@@ -147,13 +137,14 @@ class Bench:
             run(
                 f"fairseq-dual backtranslate {args.data} --path {self.checkpoint} --beam 1 --out {pseudo}"
             )
-        stock = [
-            self.time_training(f"--task translation -s {s} -t {t} {flags}", batch)["rate"]
-            for s, t in ((args.s, args.t), (args.t, args.s))
+        runs = [
+            f"--task translation -s {s} -t {t}" for s, t in ((args.s, args.t), (args.t, args.s))
         ]
-        rates = [2 / sum(1 / rate for rate in stock)]
-        for extra in ("", f"--pseudo-data {pseudo}"):
-            rates.append(self.time_training(f"{self.task} {flags} {extra}", batch)["rate"])
+        runs += [self.task, f"{self.task} --pseudo-data {pseudo}"]
+        there, back, *ours = (
+            x["rate"] for x in self.time_training(batch, *(f"{x} {flags}" for x in runs))
+        )
+        rates = [2 / (1 / there + 1 / back), *ours]
         print_row(self.name, batch, *(f"{r:.0f} ({r / rates[0]:.2f}x)" for r in rates))
 
     def decoding(self, batch):
@@ -186,7 +177,6 @@ def main():
     add("--models", nargs="+", choices=MODELS, default=["base" if GPU else "small", "lstm"])
     add("--batches", nargs="+", type=int, default=[32, 128])
     add("--seconds", type=float, default=15, help="of training to time, for each figure")
-    add("--repeats", type=int, default=1, help="of the dual update's timing; the fastest counts")
     add("--warm-start-updates", type=int, default=1000)
     add("--bf16", action="store_true", help="add a row for --bf16-autocast")
     parts = ["dual", "supervised", "decoding"]

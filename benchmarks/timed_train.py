@@ -1,8 +1,7 @@
-"""`fairseq-train` under a clock: timed_train.py SECONDS UPDATES FLAG... prints one line of JSON.
+"""`fairseq-train` under a clock: one update, and a line of JSON, for each line of standard input.
 
-It times at least so many seconds and updates. Updates are timed from end to end, so data
-loading, the optimizer and warm-up all count.
-Phases are timed on further updates, as waiting for them slows a GPU down.
+An update is timed from end to end, so data loading and the optimizer count. The line "phases"
+times those too, which slows a GPU down.
 """
 
 import json
@@ -23,10 +22,8 @@ from fairseq_dual.search.fast import FastSearch
 from fairseq_dual.translation.task import DualTranslationTask
 
 GPU = torch.cuda.is_available()
-SECONDS, UPDATES = float(sys.argv.pop(1)), int(sys.argv.pop(1))
-
-ends, sentences, phases, inside = [], [], Counter(), []
-timed_updates = 0  # known once the time is up
+phases, inside = Counter(), []
+turn = {}  # of the update in hand
 
 
 def now():
@@ -46,7 +43,7 @@ def clock(owner, method, phase):
     original = getattr(owner, method)
 
     def timed(*args, **kwargs):
-        if not timed_updates:
+        if not turn.get("phases"):
             return original(*args, **kwargs)
         inside.append(phase)
         start = now()
@@ -60,27 +57,28 @@ def clock(owner, method, phase):
     setattr(owner, method, timed)
 
 
-def train_step(trainer, samples, step=Trainer.train_step):
-    global started, idle, timed_updates
-    if not ends:
-        started, idle = now(), 0 if GPU else megabytes()
-    result = step(trainer, samples)
-    ends.append(now())
-    batches = [samples[0]] if "id" in samples[0] else samples[0].values()
-    sentences.append(sum(batch["nsentences"] for batch in batches))
-    if not timed_updates and ends[-1] - started > SECONDS and len(ends) >= UPDATES:
-        timed_updates = len(ends)
-    if timed_updates and (phased := len(ends) - timed_updates) > timed_updates // 4:
-        last, half = timed_updates - 1, timed_updates // 2
-        report = {
-            "updates": timed_updates,
-            "rate": sum(sentences[: last + 1]) / (ends[last] - started),
-            "warm rate": sum(sentences[half : last + 1]) / (ends[last] - ends[half - 1]),
-            "memory": megabytes() - idle,
-            "phases": {phase: seconds / phased for phase, seconds in phases.items()},
-        }
-        print("\nRESULT", json.dumps(report))
+def await_turn():
+    if not (line := sys.stdin.readline()):
         sys.exit()
+    phases.clear()
+    turn.update(phases=line.strip() == "phases", start=now())
+
+
+def train_step(trainer, samples, step=Trainer.train_step):
+    if not turn:
+        turn["idle"] = 0 if GPU else megabytes()
+        print("\nRESULT {}", flush=True)
+        await_turn()
+    result = step(trainer, samples)
+    batches = [samples[0]] if "id" in samples[0] else samples[0].values()
+    report = {
+        "seconds": now() - turn["start"],
+        "sentences": sum(batch["nsentences"] for batch in batches),
+        "memory": megabytes() - turn["idle"],
+        "phases": phases,
+    }
+    print("\nRESULT", json.dumps(report), flush=True)
+    await_turn()
     return result
 
 
