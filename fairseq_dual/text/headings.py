@@ -31,7 +31,7 @@ class Heading:
         is_code = len(own) == 1 or regex.fullmatch(r"[a-z]+([\-_][a-z]{2,4}){1,2}", cell)
         self.about: Language = language(self.name) if is_code else UNKNOWN
         # "Sentence A", or the numbers that pandas gives to unnamed columns.
-        is_plain = len(self.name) < 2 and bool(_PLAIN & {*self.words}) or cell in ("0", "1")
+        is_plain = (len(self.name) < 2 and bool(_PLAIN & {*self.words})) or cell in ("0", "1")
         self.is_known = is_plain or self.about is not UNKNOWN
         self._cell = cell
 
