@@ -103,7 +103,7 @@ def die_in(target, command):
             "corpus.draft.write_manifest",
             "prepare -s aa -t bb --train {run}/train --valid {run}/valid",
         ),
-        ("translation.export.tune", "export {data} --path {baseline}"),
+        ("translation.export.convert_and_tune", "export {data} --path {baseline}"),
         ("translation.backtranslation.write_manifest", "backtranslate {data} --path {baseline}"),
     ],
 )
