@@ -8,10 +8,9 @@ from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.headings import ROLES, Heading
 from fairseq_dual.text.languages import UNKNOWN, language
 from fairseq_dual.text.scripts import main_scripts
-from fairseq_dual.text.tables import KEYS, Rows
+from fairseq_dual.text.tables import KEYS, Row, Rows
 
 Langs = tuple[str, str]
-Row = tuple[int, list[str]]
 
 _HEAD = 200  # rows that decide
 _MOST_TITLES = 10

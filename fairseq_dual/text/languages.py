@@ -21,9 +21,9 @@ class Language:
     dropped_vowel: str = ""  # a pattern for what a noun may lose before such a suffix
     numerals: str = ""  # a pattern for each of 0 to 12 in words, months included
     scales: Mapping[str, int] = field(default_factory=dict)  # words that multiply a number
-    other_names: str = ""  # that may head its column in a table
     over: str = "(?!)"  # a pattern for "more than" between a number and such a word
     not_scale: str = "(?!)"  # a pattern for where such a word only starts another
+    other_names: str = ""  # that may head its column in a table
 
     @property
     def code(self) -> str:

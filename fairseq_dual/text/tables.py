@@ -12,7 +12,8 @@ from typing import Any
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.lines import read_lines
 
-Rows = Iterator[tuple[int, list[str]]]  # each with its line's number
+Row = tuple[int, list[str]]  # its line's number, and its cells
+Rows = Iterator[Row]
 KEYS = 0  # in place of a number: the row is a header for certain
 
 _HEAD = 100  # lines that decide

@@ -29,17 +29,7 @@ def read_tmx(path: Path, encoding: str | None, langs: tuple[str, str]) -> Iterat
             for variant in unit.iter("{*}tuv")
             for segment in variant.iter("{*}seg")
         }
-        for lang in langs:
-            alike = [x for x in texts if language(x) is language(lang) is not UNKNOWN]
-            require(
-                not alike or resolve(lang, texts) in texts,
-                f"{path}, line {unit.sourceline}: has {' and '.join(alike)}; give one as the code",
-            )
-        source, target = (one_line(texts.get(resolve(lang, texts), "")) for lang in langs)
-        require(
-            max(len(source), len(target)) <= MAX_LINE,
-            f"{path}, line {unit.sourceline}: longer than {MAX_LINE:,} characters",
-        )
+        source, target = (_side(f"{path}, line {unit.sourceline}", texts, x) for x in langs)
         seen |= texts.keys()
         has_pair = has_pair or bool(source and target)
         yield source, target
@@ -48,6 +38,16 @@ def read_tmx(path: Path, encoding: str | None, langs: tuple[str, str]) -> Iterat
         f"{path} has no unit in both {' and '.join(langs)}; "
         f"its languages are: {', '.join(sorted(seen)) or 'none'}",
     )
+
+
+def _side(place: str, texts: dict[str, str], lang: str) -> str:
+    if (code := resolve(lang, texts)) not in texts:
+        alike = [x for x in texts if language(x) is language(lang) is not UNKNOWN]
+        require(not alike, f"{place}: has {' and '.join(alike)}; give one as the code")
+        return ""
+    text = one_line(texts[code])
+    require(len(text) <= MAX_LINE, f"{place}: longer than {MAX_LINE:,} characters")
+    return text
 
 
 def _units(path: Path, encoding: str | None) -> Iterator[etree._Element]:
