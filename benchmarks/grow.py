@@ -14,12 +14,12 @@ from pathlib import Path
 from fairseq import models
 from fairseq.modules import SinusoidalPositionalEmbedding
 
-from fairseq_dual.checkpoints.converting import convert
 from fairseq_dual.checkpoints.reading import Checkpoint
+from fairseq_dual.checkpoints.to_ctranslate2 import to_ctranslate2
 from fairseq_dual.checkpoints.writing import write_stock_checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
-from fairseq_dual.folders import converted_path, translator_path
+from fairseq_dual.folders import ctranslate2_path, translator_path
 from fairseq_dual.inference.model import languages_of
 from fairseq_dual.text.vocabulary import PAD
 
@@ -58,12 +58,14 @@ def main(folder, out):
     langs = languages_of(out)
     dictionaries = DataFolder(out, langs).dictionaries
     for direction in (Direction(*langs), Direction(*langs).reverse):
-        path, converted = translator_path(out, direction), converted_path(out, direction)
+        path, converted = translator_path(out, direction), ctranslate2_path(out, direction)
         checkpoint = Checkpoint(path)
         model, options = grown(checkpoint, *map(dictionaries.get, direction))
         write_stock_checkpoint(path, model, options, checkpoint.task_options)
         # As export chose for the small one.
-        convert(model, converted, int8=b"weight_scale" in (converted / "model.bin").read_bytes())
+        to_ctranslate2(
+            model, converted, int8=b"weight_scale" in (converted / "model.bin").read_bytes()
+        )
 
 
 if __name__ == "__main__":

@@ -33,8 +33,8 @@ def load(
     folder: str | PathLike[str], cpu: bool = False, fp16: bool = False, engine: str | None = None
 ) -> "Model":
     """Open a folder from `fairseq-dual export`, on a GPU if there is one."""
-    from fairseq_dual.folders import converted_path, read_manifest
-    from fairseq_dual.inference.choice import choose_engine
+    from fairseq_dual.folders import ctranslate2_path, read_manifest
+    from fairseq_dual.inference.choice import build_engine
     from fairseq_dual.inference.model import Model, languages_of
 
     folder, langs = Path(folder), languages_of(Path(folder))
@@ -58,9 +58,5 @@ def load(
 
         return not cpu and bool(get_cuda_device_count()) and torch_engine().placement.is_gpu
 
-    converted = converted_path(folder, langs[0]).parent.exists()
-    if choose_engine(engine, converted, fp16, on_gpu) == "torch":
-        return Model(folder, torch_engine())
-    from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
-
-    return Model(folder, CTranslate2Engine(folder, torch_engine))
+    converted = (lambda: folder) if ctranslate2_path(folder, langs[0]).parent.exists() else None
+    return Model(folder, build_engine(engine, fp16, on_gpu, torch_engine, converted))

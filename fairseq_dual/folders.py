@@ -23,7 +23,7 @@ def language_model_path(folder: Path, lang: str) -> Path:
     return folder / f"lm.{lang}.pt"
 
 
-def converted_path(folder: Path, network: Direction | str) -> Path:
+def ctranslate2_path(folder: Path, network: Direction | str) -> Path:
     """A direction's translator or a language's model, in CTranslate2's format."""
     name = str(network) if isinstance(network, Direction) else f"lm.{network}"
     return folder / "ctranslate2" / name

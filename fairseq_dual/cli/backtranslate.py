@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     require(args.sampling or not args.sampling_topk, "--sampling-topk needs --sampling")
     require(0 <= args.shard_id < args.num_shards, "--shard-id must be below --num-shards, from 0")
-    require(not args.sampling or args.engine != "ctranslate2", "--sampling needs --engine torch")
+    require(not args.sampling or args.engine in (None, "torch"), "--sampling needs --engine torch")
     from fairseq_dual.checkpoints.averaging import AveragedTranslators
-    from fairseq_dual.inference.unexported import engine_for
+    from fairseq_dual.inference.unexported import unexported_engine
     from fairseq_dual.translation.backtranslation import backtranslate
     from fairseq_dual.translation.blocks import Shard
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     )
     trained = AveragedTranslators(args.data, [args.path])
     name, shard = "torch" if args.sampling else args.engine, Shard(args.shard_id, args.num_shards)
-    with engine_for(trained, name, args.cpu, args.fp16) as engine:
+    with unexported_engine(trained, name, args.cpu, args.fp16) as engine:
         outcome = backtranslate(trained, args.out, decoding, engine, args.seed, shard)
     if outcome.blocks_left:
         print(

@@ -10,7 +10,7 @@ from fairseq_dual.text.decoding import COMPRESSED
 
 logger = logging.getLogger(__name__)
 
-TABLES = (".tsv", ".csv", ".jsonl", ".tmx")
+PAIR_FORMATS = (".tsv", ".csv", ".jsonl", ".tmx")
 
 
 def find_side(prefix: str, lang: str) -> Path | None:
@@ -21,7 +21,11 @@ def find_side(prefix: str, lang: str) -> Path | None:
 
 def find_table(prefix: str) -> Path | None:
     """A file that is named in full stands alone."""
-    return Path(prefix) if Path(prefix).is_file() else _only(prefix + end for end in ("", *TABLES))
+    return (
+        Path(prefix)
+        if Path(prefix).is_file()
+        else _only(prefix + end for end in ("", *PAIR_FORMATS))
+    )
 
 
 def kind_of(path: Path) -> str:

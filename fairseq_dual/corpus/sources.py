@@ -6,7 +6,7 @@ from pathlib import Path
 
 import regex
 
-from fairseq_dual.corpus.files import TABLES, find_side, find_table, kind_of, warn_of_unread
+from fairseq_dual.corpus.files import PAIR_FORMATS, find_side, find_table, kind_of, warn_of_unread
 from fairseq_dual.errors import UserError, require
 from fairseq_dual.text.columns import Langs, pairs_of
 from fairseq_dual.text.documents import Document, align
@@ -56,7 +56,7 @@ def read_monolingual(
         files.pop(None, None)
         if Path(prefix).is_file():
             require(
-                kind_of(Path(prefix)) not in (*TABLES, ".json", ".tar"),
+                kind_of(Path(prefix)) not in (*PAIR_FORMATS, ".json", ".tar"),
                 f"--mono: {prefix} is not plain text; give one sentence a line",
             )
             files[Path(prefix)] = None

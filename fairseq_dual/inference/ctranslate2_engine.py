@@ -15,7 +15,7 @@ import ctranslate2
 from fairseq_dual.cores import started_ahead, usable_cores
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
-from fairseq_dual.folders import converted_path, language_model_path
+from fairseq_dual.folders import ctranslate2_path, language_model_path
 from fairseq_dual.inference.engine import Decoding, Engine, Hypothesis, Tokens, end_penalty_share
 from fairseq_dual.text.vocabulary import EOS, PAD
 
@@ -76,7 +76,7 @@ class CTranslate2Engine:
         return _scores(self._network(direction), sources, [tokens[:-1] for tokens in targets])
 
     def fluency(self, lang: str, sentences: list[Tokens]) -> list[float]:
-        if not converted_path(self.folder, lang).exists():
+        if not ctranslate2_path(self.folder, lang).exists():
             has_other = language_model_path(self.folder, lang).exists()
             return self._other().fluency(lang, sentences) if has_other else [0.0] * len(sentences)
         network = self._network(lang)
@@ -87,7 +87,7 @@ class CTranslate2Engine:
         return self.loaded.get(network) or self.loaded.setdefault(network, self._load(network))
 
     def _load(self, network: Direction | str) -> _Network:
-        path = converted_path(self.folder, network)
+        path = ctranslate2_path(self.folder, network)
         kind = ctranslate2.Translator if isinstance(network, Direction) else ctranslate2.Generator
         # A batch for each core: threads that share a batch wait for each other.
         threads = {"inter_threads": usable_cores(), "intra_threads": 1, "max_queued_batches": -1}

@@ -22,8 +22,8 @@ _END_PENALTIES = (-2.0, 10.0)  # the least and the most
 _FIRST_SLOPE = 0.07  # of the length ratio, for each nat of end penalty
 _NEAR = 0.02  # a length ratio so near to 1 is right
 _REPEAT_PENALTIES = 1.5, 0.1  # the weak one is for text in which symbols do repeat
-_NOISE = 0.3  # BLEU
-_LEAST_LINES = 500  # fewer can't show that a shortcut is harmless
+NOISE = 0.3  # BLEU
+LEAST_LINES = 500  # fewer can't show that a shortcut is harmless
 _NARROW_BEAMS = 2, 3
 # Coarse, so as not to overfit.
 _RERANK_GRID = (0, 0.25, 0.5, 0.75, 1, 1.5, 2), (0, 0.1, 0.2, 0.3, 0.5, 0.8), (0, -0.5, 0.5, 1, 2)
@@ -51,11 +51,11 @@ class Tuner:
         strong, weak = _REPEAT_PENALTIES
         best = self._right_length(replace(self.translator.settings, repeat_penalty=strong))
         other = replace(best.settings, repeat_penalty=weak)
-        return self._right_length(other) if self._try(other).bleu > best.bleu + _NOISE else best
+        return self._right_length(other) if self._try(other).bleu > best.bleu + NOISE else best
 
-    def holds(self, settings: Settings, full: Trial, loss: float = _NOISE) -> bool:
+    def holds(self, settings: Settings, full: Trial, loss: float = NOISE) -> bool:
         """Whether a shortcut keeps the length of the `full` search, and its BLEU but for `loss`."""
-        if len(self.lines) < _LEAST_LINES:
+        if len(self.lines) < LEAST_LINES:
             return False
         trial = self._try(settings)
         is_as_long = abs(trial.ratio - 1) <= abs(full.ratio - 1) + _NEAR
@@ -64,7 +64,7 @@ class Tuner:
     def narrowed(self, full: Trial) -> Settings:
         narrow = (replace(full.settings, beam=beam) for beam in _NARROW_BEAMS)
         # Half of int8's allowance, as it saves less than half as much time.
-        return next((x for x in narrow if self.holds(x, full, _NOISE / 2)), full.settings)
+        return next((x for x in narrow if self.holds(x, full, NOISE / 2)), full.settings)
 
     def weighted(self, settings: Settings) -> Settings:
         """With weights for reranking and confidence."""
@@ -87,7 +87,7 @@ class Tuner:
             trials.append(self._try(replace(settings, end_penalty=now)))
             slope = max((trials[-1].ratio - last.ratio) / (now - then), _FIRST_SLOPE / 4)
         # Length is not worth any price.
-        sound = [trial for trial in trials if trial.bleu >= trials[0].bleu - _NOISE]
+        sound = [trial for trial in trials if trial.bleu >= trials[0].bleu - NOISE]
         return min(sound, key=lambda trial: abs(trial.ratio - 1))
 
     def _try(self, settings: Settings) -> Trial:

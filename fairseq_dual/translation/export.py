@@ -13,7 +13,7 @@ from fairseq_dual.inference.folder import describe_model, longest_sentence
 from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.settings import Settings
 from fairseq_dual.text.segmenter import segmenter_names
-from fairseq_dual.translation.finishing import convert_and_tune
+from fairseq_dual.translation.engine_tuning import convert_and_tune
 
 logger = logging.getLogger(__name__)
 

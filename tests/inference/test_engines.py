@@ -13,10 +13,12 @@ from commands import dual
 from sacrebleu import corpus_bleu
 
 import fairseq_dual
-from fairseq_dual.checkpoints.converting import convert, is_convertible
+from fairseq_dual.checkpoints.averaging import AveragedTranslators
+from fairseq_dual.checkpoints.to_ctranslate2 import suits_ctranslate2, to_ctranslate2
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
-from fairseq_dual.folders import converted_path
+from fairseq_dual.folders import ctranslate2_path
+from fairseq_dual.inference import unexported
 from fairseq_dual.inference.choice import ENGINES
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine, _results
 from fairseq_dual.inference.engine import Decoding
@@ -29,7 +31,7 @@ SOURCES, TARGETS = tiny.sentences(12, longest=20), tiny.sentences(12, seed=1)
 
 
 def converted(model, folder, network=WAY, **options):
-    convert(model, converted_path(folder, network), **options)
+    to_ctranslate2(model, ctranslate2_path(folder, network), **options)
     return CTranslate2Engine(folder, pytest.fail)
 
 
@@ -40,7 +42,7 @@ def as_lists(sentences):
 @pytest.mark.parametrize("name", tiny.PLAIN)
 def test_log_probabilities_are_fairseqs(name, tmp_path):
     model = tiny.translator(name).requires_grad_(False)
-    assert is_convertible(model)
+    assert suits_ctranslate2(model)
     found = converted(model, tmp_path).log_probs(WAY, as_lists(SOURCES), as_lists(TARGETS))
     assert found == pytest.approx(tiny.plain_log_probs(model, SOURCES, TARGETS), abs=2e-3)
 
@@ -80,7 +82,7 @@ def test_fluency_is_fairseqs(tmp_path):
     ids=str,
 )
 def test_what_it_would_compute_otherwise_is_not_converted(options):
-    assert not is_convertible(tiny.build("transformer", tiny.TRANSFORMER | options))
+    assert not suits_ctranslate2(tiny.build("transformer", tiny.TRANSFORMER | options))
 
 
 @pytest.mark.parametrize("name", ENGINES)
@@ -158,7 +160,7 @@ def test_few_batches_are_started_ahead_of_the_results(monkeypatch):
 def test_a_folder_that_was_copied_in_part(exported, tmp_path):
     folder = shutil.copytree(exported, tmp_path / "model")
     for name in ("model.bin", "config.json"):
-        os.truncate(converted_path(folder, WAY) / name, 9)
+        os.truncate(ctranslate2_path(folder, WAY) / name, 9)
         with pytest.raises(UserError, match="aa-bb is damaged.*--engine torch"):
             fairseq_dual.load(folder, cpu=True).translate(["bak"], *WAY)
     shutil.rmtree(folder / "ctranslate2")
@@ -200,3 +202,23 @@ def test_the_beam_narrows_only_as_far_as_bleu_and_length_hold(lines, results, be
     tuner = Tuner(fairseq_dual.load(exported).translator(*WAY), ["bak"] * lines, [])
     tuner._try = lambda x: Namespace(bleu=results[x.beam][0], ratio=results[x.beam][1])
     assert tuner.narrowed(Trial(tuner.translator.settings, [], 30.0, 1.0)).beam == beam
+
+
+@pytest.mark.parametrize(("with_int8", "kept"), [(29.8, True), (29.6, False)])
+def test_back_translation_takes_int8_only_if_bleu_holds(
+    with_int8, kept, data, baseline, monkeypatch
+):
+    def is_int8(folder):
+        return b"weight_scale" in (ctranslate2_path(folder, WAY) / "model.bin").read_bytes()
+
+    def bleu(source, folder, direction):
+        assert 5 < measure(source, folder, direction) < 100
+        return with_int8 if is_int8(folder) else 30
+
+    measure = unexported._greedy_bleu
+    monkeypatch.setattr(unexported, "_greedy_bleu", bleu)
+    monkeypatch.setattr(unexported, "LEAST_LINES", 100)
+    monkeypatch.setattr(unexported, "_WORTH_A_TRIAL", 1000)
+    trained = AveragedTranslators(data, [str(baseline)])
+    with unexported.unexported_engine(trained, None, cpu=True, fp16=False) as engine:
+        assert is_int8(engine.folder) == kept

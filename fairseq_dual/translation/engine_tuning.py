@@ -1,4 +1,4 @@
-"""Finishing a model folder: its networks for CTranslate2, and each engine's settings."""
+"""The last part of `export`: networks for CTranslate2, and each engine's settings."""
 
 import math
 from collections.abc import Callable
@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from fairseq_dual.checkpoints.averaging import AveragedTranslators
-from fairseq_dual.checkpoints.converting import convert, is_convertible
 from fairseq_dual.checkpoints.language_model import LanguageModel
+from fairseq_dual.checkpoints.to_ctranslate2 import suits_ctranslate2, to_ctranslate2
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
-from fairseq_dual.folders import converted_path
+from fairseq_dual.folders import ctranslate2_path
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine
 from fairseq_dual.inference.engine import Engine
 from fairseq_dual.inference.folder import describe_model, records_of
@@ -31,15 +31,15 @@ def convert_and_tune(
     engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
     tuners = {d: _tuner(Model(folder, engine), trained.data, d) for d in trained.translators}
     for_torch = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
-    if not all(map(is_convertible, trained.translators.values())):
+    if not all(map(suits_ctranslate2, trained.translators.values())):
         describe_model(folder, trained.data, for_torch)
         return for_torch
     for lang, lm in lms.items():
-        if is_convertible(lm.model):
-            convert(lm.model, converted_path(folder, lang), bos=lm.bos)
+        if suits_ctranslate2(lm.model):
+            to_ctranslate2(lm.model, ctranslate2_path(folder, lang), bos=lm.bos)
     converted = partial(CTranslate2Engine, folder, lambda: engine)
     searches = {
-        d: _convert(network, converted_path(folder, d), converted, tuners[d])
+        d: _with_shortcuts(network, ctranslate2_path(folder, d), converted, tuners[d])
         for d, network in trained.translators.items()
     }
     # Only now, as the weights need both directions.
@@ -48,15 +48,15 @@ def convert_and_tune(
     return for_torch if placement.is_gpu else for_ct2
 
 
-def _convert(
+def _with_shortcuts(
     network: EncoderDecoder, path: Path, engine: Callable[[], Engine], tuner: Tuner
 ) -> Settings:
     """With int8 and a narrower beam, as far as they cost no BLEU."""
-    convert(network, path)
+    to_ctranslate2(network, path)
     full = tuner.using(engine()).penalties()
-    convert(network, path, int8=True)
+    to_ctranslate2(network, path, int8=True)
     if not tuner.using(engine()).holds(full.settings, full):
-        convert(network, path)
+        to_ctranslate2(network, path)
     return tuner.using(engine()).narrowed(full)
 
 

@@ -22,7 +22,7 @@ _ACTIVATIONS = {
 }
 
 
-def is_convertible(model: BaseFairseqModel) -> bool:
+def suits_ctranslate2(model: BaseFairseqModel) -> bool:
     if not is_plain_transformer(model):
         return False
     stacks: list[Any] = list(model.children())
@@ -35,7 +35,7 @@ def is_convertible(model: BaseFairseqModel) -> bool:
     )
 
 
-def convert(
+def to_ctranslate2(
     model: BaseFairseqModel, path: Path, int8: bool = False, bos: int | None = None
 ) -> None:
     """Its symbols are our tokens' numbers. `bos` is what a language model reads first."""
