@@ -1,5 +1,6 @@
 """Output folders: written whole or not at all, and marked with a format version."""
 
+import errno
 import json
 import shutil
 import uuid
@@ -9,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_dual.direction import Direction
-from fairseq_dual.errors import UserError
+from fairseq_dual.errors import UserError, require
 
 MANIFEST = "fairseq_dual.json"
 FORMAT = 2
+_DRAFT = ".unfinished-"
 
 
 def translator_path(folder: Path, direction: Direction) -> Path:
@@ -29,8 +31,13 @@ def ctranslate2_path(folder: Path, network: Direction | str) -> Path:
     return folder / "ctranslate2" / name
 
 
+def contents(folder: Path) -> list[Path]:
+    """Without what a new disk or a killed command has left there."""
+    return [x for x in folder.iterdir() if x.name != "lost+found" and _DRAFT not in x.name]
+
+
 def require_free(path: Path) -> None:
-    if path.exists() and (path.is_file() or any(path.iterdir())):
+    if path.exists() and (path.is_file() or contents(path)):
         raise UserError(f"{path} already exists: remove it, or choose another --out")
 
 
@@ -39,11 +46,21 @@ def new_folder(path: Path) -> Iterator[Path]:
     """Yield a draft folder that becomes `path` if the block succeeds."""
     require_free(path)
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.unfinished-{uuid.uuid4().hex[:8]}")
+    # A folder that exists may be a mount point, or someone's working folder, so it must stay.
+    home = path if path.exists() else path.parent
+    draft = home / f".{path.name}{_DRAFT}{uuid.uuid4().hex[:8]}"
     draft.mkdir(parents=True)
     try:
         yield draft
-        draft.replace(path)
+        if home == path:
+            require_free(path)
+            for entry in sorted(draft.iterdir(), key=lambda x: x.name == MANIFEST):
+                entry.rename(path / entry.name)
+        else:
+            draft.replace(path)
+    except OSError as error:
+        require(error.errno != errno.ENOSPC, f"the disk is full, so {path} was not written")
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

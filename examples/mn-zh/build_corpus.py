@@ -5,13 +5,13 @@ import random
 import re
 import subprocess
 import sys
-from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import polib
 
+from fairseq_dual.corpus.near_duplicates import near_duplicated
 from fairseq_dual.folders import new_folder
 
 PACKAGES = {
@@ -28,7 +28,6 @@ PLACEHOLDER = re.compile(r"%\(\w+\)[a-z]|%[sdr]|\{[^{}]*\}")
 HELD_OUT = 300  # pairs, each for valid and test
 UNPAIRED = 500  # pairs of which only one side is kept, for each language
 MOST_MONOLINGUAL = 2000
-NEAR = 0.6  # the share of common character trigrams from which two lines count as alike
 
 
 def read_catalogues(wheels: Path) -> dict[str, dict[tuple, str]]:
@@ -51,28 +50,6 @@ def clean(text: str) -> str:
     return " ".join(PLACEHOLDER.sub("{}", re.sub("<[^<>]+>", "", text)).split())
 
 
-class Lookalikes:
-    """Finds lines that are nearly the same, as interface strings often are."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self.trigrams = list(map(self._trigrams, lines))
-        self.lines_with = defaultdict(list)
-        for number, trigrams in enumerate(self.trigrams):
-            for trigram in trigrams:
-                self.lines_with[trigram].append(number)
-
-    def is_unique(self, number: int) -> bool:
-        own = self.trigrams[number]
-        shared = Counter(other for trigram in own for other in self.lines_with[trigram])
-        del shared[number]
-        return all(n < NEAR * (len(own) + len(self.trigrams[o]) - n) for o, n in shared.items())
-
-    @staticmethod
-    def _trigrams(line: str) -> set[str]:
-        letters = " " + re.sub(r"[\W\d]", "", line.lower()) + " "
-        return {letters[start : start + 3] for start in range(len(letters) - 2)}
-
-
 def split(messages: dict[str, dict[tuple, str]]) -> dict[str, list[str]]:
     """The lines of each file."""
     rng = random.Random(0)
@@ -85,10 +62,11 @@ def split(messages: dict[str, dict[tuple, str]]) -> dict[str, list[str]]:
         alone = sorted(set(own.values()) - set(paired))
         sides[lang] = paired + rng.sample(alone, min(len(alone), MOST_MONOLINGUAL - UNPAIRED))
 
-    indices = [Lookalikes(lines) for lines in sides.values()]
     # Single words would make BLEU a dictionary test.
-    fit = (n for n, pair in enumerate(pairs) if len(pair[0].split()) >= 3)
-    held_out = [n for n in fit if all(index.is_unique(n) for index in indices)][: 2 * HELD_OUT]
+    fit = {n for n, pair in enumerate(pairs) if len(pair[0].split()) >= 3}
+    for lines in sides.values():
+        fit -= near_duplicated({n: lines[n] for n in fit}, lines)
+    held_out = sorted(fit)[: 2 * HELD_OUT]
     rest = sorted(set(range(len(pairs))) - set(held_out))
     parts = {"valid": held_out[::2], "test": held_out[1::2], "train": rest[2 * UNPAIRED :]}
     files = {}

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from fairseq_dual.inference.choice import ENGINES
@@ -22,6 +23,15 @@ def input_path(text: str) -> Path | None:
 def add_direction(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("-s", "--source-lang", required=required, metavar="LANG")
     parser.add_argument("-t", "--target-lang", required=required, metavar="LANG")
+
+
+def add_corpus(parser: argparse.ArgumentParser) -> None:
+    add = partial(parser.add_argument, action="extend", nargs="+", default=[], metavar="PREFIX")
+    add("--train", required=True, help="PREFIX.LANG twice, or a TSV, CSV, JSONL or TMX file")
+    add("--valid", help="default: pairs held out from --train")
+    add("--test", help="several become test, test1 and so on")
+    add("--mono", help="unaligned text: PREFIX.LANG in one language or both, or a file")
+    add_encoding(parser)
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +59,10 @@ def add_search(parser: argparse.ArgumentParser, beam_help: str, lenpen: float | 
         default=lenpen,
         help=f"length penalty (default: {lenpen or 'what export tuned'})",
     )
+    add_engine(parser)
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine", choices=ENGINES, help="default: ctranslate2 on a CPU, where it takes the model"
     )

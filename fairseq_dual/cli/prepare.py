@@ -1,20 +1,21 @@
 """`fairseq-dual prepare`"""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
-from fairseq_dual.cli.arguments import add_direction, add_encoding, positive
+from fairseq_dual.cli.arguments import add_corpus, add_direction, positive
 from fairseq_dual.corpus.cleaning import Rules
 from fairseq_dual.corpus.draft import Corpus
 from fairseq_dual.corpus.prepare import prepare
 from fairseq_dual.direction import Loop, are_names
 from fairseq_dual.errors import UserError, require
+from fairseq_dual.folders import read_manifest
 from fairseq_dual.style.names import parse_styles
 from fairseq_dual.style.prepare import prepare_styles
 from fairseq_dual.text.languages import as_name, resolve
+from fairseq_dual.text.segmenter import Segmenter
 from fairseq_dual.text.subwords import METHODS
-from fairseq_dual.text.vocabulary import MIN_SIZE
+from fairseq_dual.text.vocabulary import MAX_SIZE, MIN_SIZE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,17 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--via", metavar="LANG,...", help="further languages, for a loop from -t back to -s")
     add("--styles", metavar="STYLE,...", help="in place of -s and -t: unaligned PREFIX.STYLE files")
     add("-l", "--lang", help="the styles' language (default: by its script)")
-    add_part = partial(add, action="extend", nargs="+", default=[], metavar="PREFIX")
-    add_part("--train", required=True, help="PREFIX.LANG twice, or a TSV, CSV, JSONL or TMX file")
-    add_part("--valid", required=True)
-    add_part("--test", help="several become test, test1 and so on")
-    add_part("--mono", help="unaligned text: PREFIX.LANG in one language or both, or a file")
-    add_encoding(parser)
+    add_corpus(parser)
     add("--out", required=True, type=Path, metavar="DATA")
     add("--segment", metavar="LANG=METHOD,...", help=f"methods: {', '.join(METHODS)}")
     add("--vocab-size", metavar="N", help="N, or LANG=N,... (default: grows with the corpus)")
+    add("--max-vocab-size", type=positive, metavar="N", help=f"for that default ({MAX_SIZE})")
+    add("--vocabulary", type=Path, metavar="FOLDER", help="take that of this data or model folder")
     add("--joined-dictionary", action="store_true", help="one dictionary for every language")
     add("--no-copying", action="store_true", help="add no pairs that teach the model to copy")
+    add("--any-language", action="store_true", help="keep copies, and text in other languages")
     add("--max-words", type=positive, default=Rules.max_words, help="default: %(default)s")
     add("--max-ratio", type=float, default=Rules.max_ratio, help="default: %(default)s")
 
@@ -49,6 +48,8 @@ def run(args: argparse.Namespace) -> None:
     least = MIN_SIZE * (len(langs) if args.joined_dictionary else 1)
     if not all(size.isdecimal() and int(size) >= least for size in sizes.values()):
         raise UserError(f"--vocab-size must be a whole number of at least {least}")
+    require((args.max_vocab_size or least) >= least, f"--max-vocab-size must be at least {least}")
+    has_markers = _check_vocabulary(args, langs) if args.vocabulary else True
     corpus = Corpus(
         langs,
         args.train,
@@ -59,10 +60,31 @@ def run(args: argparse.Namespace) -> None:
         segmenters,
         vocab_sizes={lang: int(size) for lang, size in sizes.items()},
         joined=args.joined_dictionary,
-        copying=not args.no_copying,
+        copying=has_markers and not args.no_copying,
         rules=Rules(args.max_words, args.max_ratio),
+        checks_languages=not args.any_language,
+        largest_vocabulary=args.max_vocab_size or MAX_SIZE,
+        vocabulary=args.vocabulary,
     )
     print(prepare_styles(corpus, args.lang, args.out) if args.styles else prepare(corpus, args.out))
+
+
+def _check_vocabulary(args: argparse.Namespace, langs: tuple[str, ...]) -> bool:
+    """Returns whether it has the markers that copying pairs need."""
+    require(
+        not (
+            args.styles
+            or args.segment
+            or args.vocab_size
+            or args.max_vocab_size
+            or args.joined_dictionary
+        ),
+        "--vocabulary can't go with --styles, or with options for learning a vocabulary",
+    )
+    for lang in langs:
+        known = Segmenter(args.vocabulary, lang).lang
+        require(known == lang, f"{args.vocabulary} calls {lang} {known}: give that code")
+    return bool(read_manifest(args.vocabulary).get("markers"))
 
 
 def _languages(args: argparse.Namespace) -> tuple[str, ...]:
@@ -78,6 +100,7 @@ def _styles(args: argparse.Namespace) -> tuple[str, ...]:
         not (args.source_lang or args.target_lang or args.via or args.mono),
         "--styles can't go with -s, -t, --via or --mono",
     )
+    require(args.valid, "--styles needs --valid")
     require(
         "=" not in f"{args.segment}{args.vocab_size}",
         "styles share a dictionary: give --segment and --vocab-size one value each",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _MAGIC = b"MMIDIDX\0\0"
 _VERSION = 1
@@ -58,6 +58,11 @@ def concatenate(prefixes: list[Path], out: Path, symbols: int) -> None:
         for prefix in prefixes:
             with Path(f"{prefix}.bin").open("rb") as file:
                 shutil.copyfileobj(file, dataset.file)
-            with Path(f"{prefix}.idx").open("rb") as file:
-                *_, count = _HEADER.unpack_from(file.read(len(_MAGIC) + _HEADER.size), len(_MAGIC))
-                dataset.sizes.fromfile(file, count)
+            dataset.sizes.frombytes(read_sizes(prefix).tobytes())
+
+
+def read_sizes(prefix: Path) -> NDArray[np.int32]:
+    """Each sentence's tokens."""
+    with Path(f"{prefix}.idx").open("rb") as file:
+        *_, count = _HEADER.unpack_from(file.read(len(_MAGIC) + _HEADER.size), len(_MAGIC))
+        return np.fromfile(file, np.int32, count)

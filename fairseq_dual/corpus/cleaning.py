@@ -1,4 +1,4 @@
-"""Which training rows are dropped, and why. The sides of a pair stay or go together."""
+"""Which training rows are mended or dropped, and why. The sides of a pair stay or go together."""
 
 from dataclasses import dataclass, field
 from enum import Enum
@@ -7,7 +7,9 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from fairseq_dual.corpus.language_check import LanguageCheck, is_copy
 from fairseq_dual.text.escaping import escape, tidy
+from fairseq_dual.text.forms import Form
 from fairseq_dual.text.words import count_words, split_words
 
 _MAX_LETTERS_A_WORD = 40
@@ -19,6 +21,35 @@ class Reason(Enum):
     RATIO = "length ratio"
     HELD_OUT = "in valid or test"
     DUPLICATE = "duplicate"
+    COPY = "copy"
+    LANGUAGE = "other language"
+
+
+SWAPPED = "swapped back"
+
+
+@dataclass(frozen=True)
+class Side:
+    """How one language's lines are treated."""
+
+    form: Form
+    cuts_words: bool
+    check: LanguageCheck | None = None
+
+
+def in_their_languages(row: list[str], sides: list[Side]) -> list[str] | Reason:
+    """The row, with its sides swapped back if that mends it."""
+
+    def fits(lines: list[str]) -> bool:
+        partners = lines[::-1] if len(lines) == 2 else [None]
+        each = zip(sides, lines, partners, strict=True)
+        return not any(x.check and x.check.is_foreign(line, other) for x, line, other in each)
+
+    if len(row) == 2 and sides[0].check and is_copy(*row):
+        return Reason.COPY
+    if fits(row):
+        return row
+    return row[::-1] if len(row) == 2 and fits(row[::-1]) else Reason.LANGUAGE
 
 
 def fingerprint(*lines: str) -> bytes:
@@ -38,6 +69,7 @@ class Rules:
     max_words: int = 50
     max_ratio: float = 5.0
     held_out: set[bytes] = field(default_factory=set)
+    splits_paragraphs: bool = False  # only of monolingual text
 
     def apply(self, sides: list[str]) -> list[list[str]] | Reason:
         """Each side's words, or the reason to drop the row."""

@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from fairseq_dual.corpus.binary import COPYING, concatenate
-from fairseq_dual.corpus.cleaning import Rules
-from fairseq_dual.corpus.part import Part, Side
+from fairseq_dual.corpus.cleaning import Rules, Side
+from fairseq_dual.corpus.dropped import DROPPED
+from fairseq_dual.corpus.part import Part
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Row
 from fairseq_dual.corpus.workers import new_pool
@@ -23,9 +24,15 @@ from fairseq_dual.folders import new_folder, write_manifest
 from fairseq_dual.text.forms import Form
 from fairseq_dual.text.languages import language, require_language
 from fairseq_dual.text.masking import MARKERS
-from fairseq_dual.text.segmenter import dictionary_path, subword_model_path
+from fairseq_dual.text.segmenter import (
+    Segmenter,
+    copy_segmenters,
+    dictionary_path,
+    subword_model_path,
+)
 from fairseq_dual.text.subwords import METHODS
 from fairseq_dual.text.vocabulary import (
+    MAX_SIZE,
     default_size,
     learn_vocabulary,
     read_dictionary,
@@ -52,12 +59,18 @@ class Corpus:
     joined: bool = False
     copying: bool = True
     rules: Rules = field(default_factory=Rules)
+    checks_languages: bool = True
+    largest_vocabulary: int = MAX_SIZE  # where `vocab_sizes` gives none
+    vocabulary: Path | None = None  # a folder whose segmenters are taken over
 
     def segmenter(self, lang: str) -> str:
         return self.segmenters.get(lang, language(lang).segmenter)
 
     def side(self, lang: str, code: str, opening: list[str]) -> Side:
         """From the first lines of its training text. A style's `code` is its language's."""
+        if self.vocabulary:
+            given = Segmenter(self.vocabulary, lang)
+            return Side(given.form, given.method.cuts_words)
         if lang not in self.segmenters:
             require_language(code, opening, "segmenter", f"--segment {lang}=METHOD")
         return Side(Form.of(code, Counter(opening)), METHODS[self.segmenter(lang)].cuts_words)
@@ -76,7 +89,8 @@ class Draft:
         self, name: str, langs: tuple[str, ...], rows: Iterable[Row], rules: Rules | None
     ) -> Part:
         self.parts.append(part := Part(name, langs, self.scratch, self.report))
-        part.read(self.pool, rows, rules, self.sides)
+        with (self.folder / DROPPED).open("a", encoding="utf-8", newline="\n") as dropped:
+            part.read(self.pool, rows, rules, self.sides, dropped)
         return part
 
     def learn_vocabularies(self, parts: list[Part], **entries: object) -> None:
@@ -91,9 +105,7 @@ class Draft:
             size = corpus.vocab_sizes.get(group[0])
             if size and corpus.joined:
                 size //= len(groups)
-            jobs.append(
-                self.pool.submit(_learn, corpus.segmenter(group[0]), group, parts, size, reserved)
-            )
+            jobs.append(self.pool.submit(_learn, corpus, group, parts, size, reserved))
         learnt = [
             job.result() for job in tqdm(jobs, "learning subwords", disable=None, leave=False)
         ]
@@ -109,6 +121,10 @@ class Draft:
         write_manifest(
             folder, segmenters=segmenters, forms=forms, markers=corpus.copying, **entries
         )
+
+    def take_vocabularies(self, source: Path) -> None:
+        write_manifest(self.folder, **copy_segmenters(source, self.folder, self.corpus.langs))
+        self.report.vocabularies = dict.fromkeys(self.corpus.langs, f"the vocabulary of {source}")
 
     def write(self, langs: tuple[str, ...], name: str) -> None:
         """These languages' datasets, and the folder `name` that joins them for a language model."""
@@ -136,7 +152,7 @@ def drafting(corpus: Corpus, out: Path) -> Iterator[Draft]:
 
 
 def _learn(
-    method: str, langs: tuple[str, ...], parts: list[Part], size: int | None, reserved: str
+    corpus: Corpus, langs: tuple[str, ...], parts: list[Part], size: int | None, reserved: str
 ) -> tuple[bytes, Counter[str]]:
     units: Counter[str] = Counter()
     for lang in langs:
@@ -148,4 +164,5 @@ def _learn(
                 # Uncut Chinese has a new unit in nearly every clause.
                 if len(units) > _MAX_DISTINCT_UNITS:
                     units = Counter(dict(units.most_common(_MAX_DISTINCT_UNITS // 2)))
-    return learn_vocabulary(METHODS[method], units, size or default_size(units.total()), reserved)
+    size = size or default_size(units, len(reserved), corpus.largest_vocabulary)
+    return learn_vocabulary(METHODS[corpus.segmenter(langs[0])], units, size, reserved)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from fairseq_dual.corpus.cleaning import Reason
+from fairseq_dual.corpus.cleaning import SWAPPED, Reason
 
 _ODDITIES = ("respelt", "private-use", "mixed-script")
 _PRIVATE_USE = regex.compile(r"\p{Co}")
@@ -29,7 +29,7 @@ class Report:
     vocabularies: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        columns = ["kept", *(reason.value for reason in Reason)]
+        columns = ["kept", *(reason.value for reason in Reason), SWAPPED]
         rows = [[part, *(f"{n[column]:,}" for column in columns)] for part, n in self.rows.items()]
         text = [
             [

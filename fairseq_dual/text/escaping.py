@@ -27,7 +27,8 @@ _SPACES = re.compile("  +")
 
 def tidy(line: str) -> str:
     """All that segmenting changes: blanks at the ends, and runs of ASCII spaces."""
-    return _SPACES.sub(" ", line.strip(" \t\r\n"))
+    line = line.strip(" \t\r\n")
+    return _SPACES.sub(" ", line) if "  " in line else line
 
 
 def escape(line: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import regex
 
 from fairseq_dual.text.languages import Language
-from fairseq_dual.text.masking import Kind, Masked
-from fairseq_dual.text.protection import BLOCK_TAG
+from fairseq_dual.text.masking import MARKERS, Kind, Masked
+from fairseq_dual.text.protection import BLOCK_TAG, find_verbatim
 
 _CLOSER = r"[\p{Pe}\p{Pf}\"'“]"
 # A mark, then what closes with it. Full-width and Mongolian marks need no space after them.
@@ -14,6 +14,8 @@ _END = regex.compile(
     r"(?V1)(?P<mark>[\p{STerm}…།]++)"
     rf"(?P<closers>(?:[{_CLOSER}--“]|“(?!\w))*+)(?P<gap>[\s{Kind.TAG.slot}]*+)"
 )
+_INNER_MARK = regex.compile(r"[\p{STerm}…།][^\p{STerm}…།\p{L}]*+\p{L}")
+_MAY_ENCLOSE = regex.compile(rf"[.?!][!-~]|[<`{MARKERS}]")
 _SURE = regex.compile("[。｡！？᠃᠉།]")
 _ENDED = regex.compile(rf"[\p{{STerm}}…།]{_CLOSER}{{0,3}}$")
 # An aside or a short quotation stays whole, so that its marks stay paired.
@@ -43,6 +45,16 @@ def split_sentences(line: Masked, about: Language) -> list[Masked]:
     """
     ends = {*_marked_ends(line.text, about), *_block_ends(line)}
     return line.split(sorted(ends - {0, len(line.text)}))
+
+
+def sentences_of(line: str, about: Language) -> list[str]:
+    """Of plain text."""
+    if not _INNER_MARK.search(line):
+        return [line]
+    # Finding addresses and markup is slow, and most lines have no mark that could be inside one.
+    masked = Masked(line).masking(find_verbatim(line) if _MAY_ENCLOSE.search(line) else ())
+    parts = masked.split(sorted(set(_marked_ends(masked.text, about)) - {0, len(masked.text)}))
+    return [str(part).strip() for part in parts]
 
 
 def has_end(text: str) -> bool:

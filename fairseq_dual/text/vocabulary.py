@@ -12,13 +12,19 @@ SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]  # fairseq's first four indices
 PAD, EOS, UNK = 1, 2, 3
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # spell what the vocabulary lacks
 FILLER = re.compile(r"madeupword\d{4}")  # fairseq's name for symbols that pad a dictionary
-MIN_SIZE = 300
+MIN_SIZE, MAX_SIZE = 300, 32_000  # the second is for the default size
+_CHARACTERS = 0.8  # the share of a dictionary in which they come before longer pieces
 _MAX_UNITS = 200_000  # rarer units don't change what is learnt, only its time and memory
 
 
-def default_size(units: int) -> int:
-    """About 3,000 symbols for ten thousand sentences, and 32,000 for a million."""
-    return min(32_000, max(1_000, round(8 * math.sqrt(units))))
+def default_size(units: Counter[str], reserved: int, largest: int) -> int:
+    """About 3,000 symbols for ten thousand sentences, and 32,000 for a million.
+
+    Chinese may need more, for each of its characters to have one.
+    """
+    for_characters = math.ceil(len(set("".join(units))) / _CHARACTERS)
+    least = max(1_000, for_characters + len(SPECIALS) + len(BYTES) + reserved + 8)
+    return min(largest, max(least, round(8 * math.sqrt(units.total()))))
 
 
 def learn_vocabulary(
@@ -33,6 +39,7 @@ def learn_vocabulary(
     for unit, count in units.items():
         for char in unit:
             symbols[char] += count
+    first = {char for char, _ in symbols.most_common(int(_CHARACTERS * room))}
     frequent = Counter(dict(units.most_common(_MAX_UNITS)))
     model = method.learn(frequent, max(room - len(symbols), room // 5))
     split = method.load(model)
@@ -41,7 +48,10 @@ def learn_vocabulary(
             # Units never mix letters with punctuation, so no piece looks like "</s>" or "<0x41>".
             if len(piece) > 1 and not FILLER.fullmatch(piece):
                 symbols[piece] += count
-    return model, Counter(dict.fromkeys(reserved, 1) | dict(symbols.most_common(room)))
+    kept = set(sorted(symbols, key=lambda x: (x not in first, -symbols[x]))[:room])
+    return model, Counter(
+        dict.fromkeys(reserved, 1) | {x: n for x, n in symbols.items() if x in kept}
+    )
 
 
 def write_dictionary(path: Path, symbols: Counter[str]) -> None:

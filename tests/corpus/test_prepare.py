@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import samples
@@ -117,9 +118,9 @@ def test_cleaning_counts_each_reason_and_spares_valid(root):
     samples.write(root / "valid", VALID + dirt[:3] * 2)
     (root / "mono.zh").write_text(as_text(["河水", "", "河水", VALID[1][1]]), "utf-8")
     report = prepare(root, flags=f"--mono {root}/mono")
-    assert re.search(r"train +63 +1 +1 +1 +1 +1\n", report)
-    assert re.search(r"mono.zh +1 +1 +0 +0 +1 +1\n", report)
-    assert re.search(r"valid +10 +0 +0 +0 +0 +0\n", report)
+    assert re.search(r"train +63 +1 +1 +1 +1 +1 +0 +0 +0\n", report)
+    assert re.search(r"mono.zh +1 +1 +0 +0 +1 +1 ", report)
+    assert re.search(r"valid +10( +0){8}\n", report)
     assert re.search(r"train.mn .* 1 +1\n", report)
 
 
@@ -135,7 +136,7 @@ def test_a_joined_dictionary_is_one_dictionary_within_its_size(root, segment):
 def test_training_text_is_respelt_in_its_usual_form(root):
     odd = ("нoм vvл сургууль өвөл", "學校書本")
     samples.write(root / "train", [*TRAIN, odd, ("ном үүл сургууль өвөл", "学校书本")])
-    assert re.search(r"train +61 +0 +0 +0 +0 +1\n", prepare(root))
+    assert re.search(r"train +61 +0 +0 +0 +0 +1 ", prepare(root))
     forms = json.loads((root / "data/fairseq_dual.json").read_text())["forms"]
     assert (forms["mn"]["suffix_mark"], forms["zh"]["characters"]) == ("NNBSP", "Simplified")
 
@@ -225,3 +226,11 @@ def test_the_text_commands_import_neither_torch_nor_fairseq():
     modules = ", ".join(f"fairseq_dual.cli.{n}" for n in ("prepare", "encode", "decode", "score"))
     code = f"import sys, {modules}; print({{'torch', 'fairseq'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(root, clean, monkeypatch):
+    (root / "disk/lost+found").mkdir(parents=True)
+    monkeypatch.chdir(root / "disk")
+    prepare(root, flags="--out .")
+    assert contents(Path()) == contents(clean)
+    assert Path.cwd() == root / "disk"
