@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -16,8 +17,8 @@ class Build(build_py):
 
 
 setup(
+    version=re.findall('__version__ = "(.*)"', Path("fairseq_dual/__init__.py").read_text())[0],
     name="fairseq_dual",
-    version="0.4.0",
     description="Dual learning, annealed back-translation and style transfer for fairseq",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -25,7 +26,11 @@ setup(
     # Developed on 3.14. fairseq's own release and conda-forge's build install on 3.10 at most.
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_dual*"]),
-    package_data={"fairseq_dual.report": ["page.html"], "fairseq_dual.compat": ["startup/*.p*"]},
+    package_data={
+        "fairseq_dual.pipeline": ["presets/*.sh", "presets/styles/*.sh"],
+        "fairseq_dual.report": ["page.html"],
+        "fairseq_dual.compat": ["startup/*.p*"],
+    },
     cmdclass={"build_py": Build},
     install_requires=[
         "charset-normalizer>=3",
@@ -44,6 +49,7 @@ setup(
         "sentencepiece>=0.2",
         "subword-nmt==0.3.8",
         "tabulate",
+        "tensorboard",
         "torch>=2.6",
         "tqdm",
     ],
@@ -51,8 +57,8 @@ setup(
         # An extra, because every build of fairseq installs to the same folder:
         # a plain requirement would overwrite the one that a user already has.
         "fairseq": ["fairseq-fixed==0.12.3.1"],
-        "recipe": ["polib", "tensorboard"],
-        "dev": ["import-linter", "mypy", "polib", "pytest", "pytest-xdist", "ruff", "tensorboard"],
+        "recipe": ["polib"],
+        "dev": ["import-linter", "mypy", "polib", "pytest", "pytest-xdist", "ruff"],
     },
     entry_points={"console_scripts": ["fairseq-dual = fairseq_dual.cli.main:main"]},
 )

@@ -31,3 +31,18 @@ install() {
   fi
   PATH=$(cd "$venv/bin" && pwd):$PATH
 }
+
+# has OPTION ARGUMENT...
+has() {
+  [[ " ${*:2} " == *" $1"[\ =]* ]]
+}
+
+# value_of OPTION ARGUMENT...: the last that is given, without a closing slash.
+value_of() {
+  local option=$1 value=''
+  while shift && (($#)); do
+    [[ $1 != "$option" ]] || value=${2-}
+    [[ $1 != "$option="* ]] || value=${1#*=}
+  done
+  echo "${value%/}"
+}

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from fairseq_dual.inference.model import Model
     from fairseq_dual.inference.torch_engine import TorchEngine
 
+__version__ = "0.4.0"
+
 
 class _RegisteringPath(list[str]):
     """For a package that is imported already, all that `--user-dir` does is look in its path."""

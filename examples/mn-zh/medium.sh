@@ -1,11 +1,1 @@
-# For about ten thousand pairs, in an hour or two of one CPU core. docs/results.md uses it.
-source "$(dirname "${BASH_SOURCE[0]}")/small.sh"
-supervised="--max-tokens 1500"
-from_scratch="--dropout 0.3"
-annealing="--pseudo-share 0.6 --anneal-epochs 3"
-game="--max-tokens 3000"
-online="--max-tokens 750"
-baseline_schedule="3600 0.004 4 200"
-lm_schedule="1200 0.004 4"
-annealed_schedule="900 0.003 2 75"
-dual_schedule="800 0.0015 2"
+../../fairseq_dual/pipeline/presets/medium.sh

@@ -1,21 +1,16 @@
 #!/usr/bin/env bash
-# From nothing to a table of BLEU for both directions. README.md beside this file has the details.
+# From nothing to a model and a table of BLEU. Options go to `fairseq-dual train`.
 set -euo pipefail
-out=runs/mn-zh
-source "$(dirname "$0")/../options.sh"
+here=$(dirname "$0")
+source "$here/../environment.sh"
+install recipe
 
-prepare prepare
-language_models
-supervise baseline "$baseline_schedule" $from_scratch
-evaluate baseline "${judges[@]}"
-
-last=baseline
-if has_monolingual_text; then
-  back_translate annealed $annealing
-  evaluate annealed "${judges[@]}"
-  last=annealed
+defaults=(-s mn -t zh --out runs/mn-zh)
+has --minutes "$@" || has --from "$@" || defaults+=(--preset small)
+if ! has --train "$@" && ! has -h "$@" && ! has --help "$@"; then
+  corpus=$(value_of --out "${defaults[@]}" "$@").corpus
+  [[ -d $corpus ]] || python "$here/build_corpus.py" --out "$corpus"
+  echo "So small a corpus shows the pipeline, not the method's gain. Its sources: $corpus/CREDITS" >&2
+  for part in train valid test mono; do defaults+=("--$part" "$corpus/$part"); done
 fi
-
-play dual "$last" "${judges[@]}"
-evaluate dual "${judges[@]}"
-report
+exec fairseq-dual train "${defaults[@]}" "$@"

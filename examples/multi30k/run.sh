@@ -1,22 +1,18 @@
 #!/usr/bin/env bash
-# The ablation on Multi30k. README.md beside this file has the details.
+# The ablation on Multi30k. --copy names a clone of the corpus; other options go to ablation.sh.
 set -euo pipefail
 here=$(dirname "$0")
-out=runs/multi30k copy=() others=()
-while (($#)); do
-  case $1:${2+given} in
-    --out:given) out=$2 && shift ;;
-    --copy:given) copy=(--copy "$2") && shift ;;
-    -h:* | --help:*) echo "usage: $0 [--out RUN] [--copy FOLDER] [options of ablation.sh]" && exit ;;
-    *) others+=("$1") ;;
-  esac
-  shift
-done
 source "$here/../environment.sh"
+! has -h "$@" && ! has --help "$@" || exec "$here/../mn-zh/ablation.sh" --help
 install recipe
 
-corpus=${out%/}.corpus
+copy=() options=(--out runs/multi30k)
+while (($#)); do
+  if [[ $1 == --copy ]]; then copy=("${@:1:2}") && shift; else options+=("$1"); fi
+  shift
+done
+corpus=$(value_of --out "${options[@]}").corpus
 [[ -d $corpus ]] || python "$here/split.py" --out "$corpus" ${copy[@]+"${copy[@]}"}
-exec "$here/../mn-zh/ablation.sh" --out "$out" --preset "$here/preset.sh" -s de -t en \
+exec "$here/../mn-zh/ablation.sh" --preset "$here/preset.sh" -s de -t en --tokenize none \
   --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" --mono "$corpus/mono" \
-  --full "$corpus/full" --tokenize none ${others[@]+"${others[@]}"}
+  --full "$corpus/full" "${options[@]}"

@@ -1,15 +1,16 @@
 """Writing a model as a checkpoint that fairseq reads without this plugin."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+import io
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
 import torch
-from fairseq import models
 from fairseq.dataclass.configs import FairseqConfig
 from fairseq.models import BaseFairseqModel
 from omegaconf import OmegaConf
+
+from fairseq_dual.checkpoints.flags import arguments_of
 
 # Flags of the task or criterion that models read while they are built.
 _BORROWED = {"_name", "arch", "max_source_positions", "max_target_positions", "tokens_per_sample"}
@@ -35,15 +36,14 @@ def write_stock_checkpoint(
         "optimizer_history": [{"optimizer_name": "", "lr_scheduler_state": {}, "num_updates": 0}],
         "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},
     }
-    torch.save(state, path)
+    torch.save(state, saved := io.BytesIO())  # torch's own error for a full disk does not say so
+    path.write_bytes(saved.getbuffer())
 
 
 def _architecture(flags: dict[str, Any]) -> dict[str, Any]:
     """The model's own flags, out of all that its run was given."""
-    parser, defaults = ArgumentParser(argument_default=SUPPRESS), Namespace()
-    models.ARCH_MODEL_REGISTRY[flags["arch"]].add_args(parser)
-    models.ARCH_CONFIG_REGISTRY[flags["arch"]](defaults)
-    names = {action.dest for action in parser._actions} | set(vars(defaults)) | _BORROWED
+    arguments, defaults = arguments_of(flags["arch"])
+    names = {argument.dest for argument in arguments} | set(defaults) | _BORROWED
     own = {name: None if name.endswith("_path") else flags[name] for name in names & set(flags)}
     # The LSTM looks at the criterion to decide on an adaptive softmax.
     criterion = "adaptive_loss" if flags.get("criterion") == "adaptive_loss" else "cross_entropy"

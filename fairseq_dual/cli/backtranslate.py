@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="PSEUDO")
     add("--sampling", action="store_true", help="sample instead of searching")
     add("--sampling-topk", type=positive, metavar="K", help="sample among the K likeliest tokens")
+    add("--sentences", type=positive, metavar="N", help="draw at most N of each language")
     add("--seed", type=int, default=1)
     add("--num-shards", type=positive, default=1, metavar="N", help="processes that share the job")
     add("--shard-id", type=int, default=0, metavar="I", help="this one's number, from 0")
@@ -40,7 +41,9 @@ def run(args: argparse.Namespace) -> None:
     trained = AveragedTranslators(args.data, [args.path])
     name, shard = "torch" if args.sampling else args.engine, Shard(args.shard_id, args.num_shards)
     with unexported_engine(trained, name, args.cpu, args.fp16) as engine:
-        outcome = backtranslate(trained, args.out, decoding, engine, args.seed, shard)
+        outcome = backtranslate(
+            trained, args.out, decoding, engine, args.seed, shard, args.sentences
+        )
     if outcome.blocks_left:
         print(
             f"this shard is done; {args.out} waits for {outcome.blocks_left} blocks of the others"

@@ -7,18 +7,21 @@ import os
 import sys
 from importlib import import_module
 
+from fairseq_dual import __version__
 from fairseq_dual.errors import UserError
 
 COMMANDS = {
+    "train": "from raw files to a model and a table of scores",
     "prepare": "turn raw text into a data folder",
     "encode": "segment raw text into a dictionary's symbols",
     "decode": "join symbols into raw text",
     "backtranslate": "make pseudo pairs from the monolingual text",
     "export": "average checkpoints into a self-contained model folder",
     "translate": "translate raw text with a model folder",
+    "filter": "score sentence pairs with a model, and keep the sound ones",
     "score": "score translations with BLEU and chrF",
     "evaluate": "score style transfer: accuracy, BLEU and perplexity",
-    "report": "write a run's scores, curves and samples as HTML and Markdown",
+    "report": "write a run's scores, curves and samples as a page and as tables",
 }
 
 
@@ -27,6 +30,7 @@ def main(argv: list[str] | None = None) -> None:
     # Before fairseq is imported, which would turn its own chatter on.
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     parser = argparse.ArgumentParser(prog="fairseq-dual")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -8,7 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fairseq_dual.report.run import Record, Run
+from fairseq_dual.report.logs import Record
+from fairseq_dual.report.run import Run
 
 _STYLE = {"svg.hashsalt": "", "text.parse_math": False}
 

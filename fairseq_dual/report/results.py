@@ -1,6 +1,8 @@
-"""A run's scores, as tables of text."""
+"""A run's scores on one test set."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -16,10 +18,39 @@ from fairseq_dual.evaluation.significance import (
     p_value,
     trials,
 )
+from fairseq_dual.report.logs import best_bleu
 from fairseq_dual.report.run import BACK_TRANSLATION, Run
 from fairseq_dual.text.languages import likely_language
 
 Table = list[list[str]]  # the first row is the head
+
+
+@dataclass(frozen=True)
+class Gain:
+    bleu: float
+    p: float
+
+
+@dataclass(frozen=True)
+class Judged:
+    bleu: float
+    interval: float  # half the width of the 95% one
+    over: dict[str, Gain]  # each rival
+
+    def cells(self, rivals: list[str]) -> list[str]:
+        gains = {name: f"{x.bleu:+.1f} (p = {x.p:.4f})" for name, x in self.over.items()}
+        return [f"{self.bleu:.1f} ± {self.interval:.1f}", *(gains.get(x, "") for x in rivals)]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    description: str
+    seeds: int
+    valid_bleu: float | None  # the best that training logged
+    mean: Judged
+    directions: dict[str, Judged]
+    chrf: dict[str, float]
 
 
 class Results:
@@ -48,21 +79,37 @@ class Results:
         best = sorted(controls, key=lambda name: self._bleu(name, self.run.directions))[-1:]
         return list(dict.fromkeys([self.names[0], *best]))
 
-    def scores(self) -> Table:
+    @cached_property
+    def rows(self) -> list[Row]:
         both = self.run.directions
-        metrics = [f"{d} {metric}" for d in both for metric in ("BLEU", "chrF")]
-        rows = [["system", *metrics, "mean BLEU", *self._rival_heads(), "what it is"]]
-        for system in self.run.systems:
-            name, seeds = system.name, len(system.folders)
-            means = [x for d in both for x in (self._bleu(name, [d]), self._chrf(name, d))]
-            about = system.description + f" ({seeds} seeds)" * (seeds > 1)
-            rows.append([name, *(f"{x:.1f}" for x in means), *self._judged(name, both), about])
-        return rows
+        return [
+            Row(
+                system.name,
+                system.description,
+                len(system.folders),
+                best_bleu(system.log),
+                self._judged(system.name, both),
+                {str(d): self._judged(system.name, [d]) for d in both},
+                {str(d): self._chrf(system.name, d) for d in both},
+            )
+            for system in self.run.systems
+        ]
+
+    def scores(self) -> Table:
+        metrics = [f"{d} {metric}" for d in self.run.directions for metric in ("BLEU", "chrF")]
+        table = [["system", *metrics, "mean BLEU", *self._rival_heads(), "valid", "what it is"]]
+        for row in self.rows:
+            means = [f"{x:.1f}" for d in row.chrf for x in (row.directions[d].bleu, row.chrf[d])]
+            valid = "" if row.valid_bleu is None else f"{row.valid_bleu:.1f}"
+            about = row.description + f" ({row.seeds} seeds)" * (row.seeds > 1)
+            about += " (the run's model)" * (row.name == self.run.chosen)
+            table.append([row.name, *means, *row.mean.cells(self.rivals), valid, about.strip()])
+        return table
 
     def by_direction(self, direction: Direction) -> Table:
         """The figures of `fairseq-dual score --compare`."""
-        head = [str(direction), "BLEU", *self._rival_heads()]
-        return [head, *([name, *self._judged(name, [direction])] for name in self.names)]
+        rows = ([x.name, *x.directions[str(direction)].cells(self.rivals)] for x in self.rows)
+        return [[str(direction), "BLEU", *self._rival_heads()], *rows]
 
     def by_length(self, direction: Direction) -> Table:
         scorer, sources = self.scorers[direction], self.run.texts[direction.source][0]
@@ -82,22 +129,25 @@ class Results:
             f"±: the 95% interval of {RESAMPLES:,} resamples of the test set. p: sacreBLEU's "
             f"approximate randomization, {trials(size):,} trials. Neither covers the luck of "
             "training.",
+            "valid: mean BLEU in training's validation, with the plain search. It picks the model.",
+            *["With no test set, all scores are of valid, and so a little high."]
+            * (self.run.split == "valid"),
         ]
 
     def _rival_heads(self) -> list[str]:
         return [f"over {rival}" for rival in self.rivals]
 
-    def _judged(self, name: str, directions: Sequence[Direction]) -> list[str]:
-        """Mean BLEU with its interval, then the gain over each rival."""
+    def _judged(self, name: str, directions: Sequence[Direction]) -> Judged:
         bleu, ours = self._bleu(name, directions), self._pooled(name, directions)
-        cells = [f"{bleu:.1f} ± {confidence_interval(self.metric, ours):.1f}"]
-        for rival in self.rivals:
-            if rival == name:
-                cells.append("")
-                continue
-            p = p_value(self.metric, ours, self._pooled(rival, directions))
-            cells.append(f"{bleu - self._bleu(rival, directions):+.1f} (p = {p:.4f})")
-        return cells
+        over = {
+            rival: Gain(
+                bleu - self._bleu(rival, directions),
+                p_value(self.metric, ours, self._pooled(rival, directions)),
+            )
+            for rival in self.rivals
+            if rival != name
+        }
+        return Judged(bleu, confidence_interval(self.metric, ours), over)
 
     def _pooled(self, name: str, directions: Sequence[Direction]) -> Statistics:
         """Averaged over seeds, so that systems with different numbers of them can be paired."""

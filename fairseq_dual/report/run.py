@@ -1,20 +1,24 @@
 """Reading a run: a data folder, and a folder for each system with its log and translations."""
 
-import json
-import re
+import filecmp
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
+from fairseq_dual.folders import translator_path
+from fairseq_dual.report.logs import Log, joined, read_log
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.segmenter import segmenter_names
 
-# The recipes' systems, in the order of their table. Other folders follow by name.
+# `train`'s systems, in the order of their table. Other folders follow by name.
 DESCRIPTIONS = {
+    "start": "the model of --from, untouched",
     "baseline": "real pairs alone",
     "supervised": "control: more of the same",
+    "filtered": "more, without the pairs that seem misaligned",
     "fixed-mix": "+ back-translation",
     "annealed": "+ back-translation, annealed",
     "online": "control: annealed, then online back-translation",
@@ -25,9 +29,6 @@ DESCRIPTIONS = {
     "ceiling": "supervised on the larger corpus",
 }
 BACK_TRANSLATION = ("fixed-mix", "annealed", "online", "no-policy")
-
-Record = dict[str, float]
-_RECORD = re.compile(r"\b(train_inner|train|valid) \| (\{.*\})")
 
 
 @dataclass(frozen=True)
@@ -40,44 +41,48 @@ class System:
         return DESCRIPTIONS.get(self.name, "")
 
     @cached_property
-    def log(self) -> dict[str, list[Record]]:
-        """The first seed's records, by kind. What a resumed run repeated counts once."""
-        kinds: dict[str, dict[float, Record]] = {"train_inner": {}, "train": {}, "valid": {}}
-        path = self.folders[0] / "train.log"
-        # Not `read_lines`: fairseq prints all its options on one line, and a kill cuts the last.
-        text = path.read_text("utf-8", errors="replace") if path.exists() else ""
-        for kind, line in _RECORD.findall(text):
-            try:
-                values = json.loads(line).items()
-                record = {k.removeprefix(f"{kind}_"): float(x) for k, x in values if x is not None}
-            except ValueError:
-                continue
-            kinds[kind][record["epoch" if kind == "train" else "num_updates"]] = record
-        return {kind: [own[key] for key in sorted(own)] for kind, own in kinds.items()}
+    def log(self) -> Log:
+        """The first seed's, with any earlier rounds before it."""
+        folder = self.folders[0]
+        rounds = takewhile(Path.is_dir, (Path(f"{folder}.round{n}") for n in count(1)))
+        return joined([read_log(x / "train.log") for x in (*rounds, folder)])
+
+
+def runs_in(path: Path) -> list["Run"]:
+    """One for each test set that has been translated, or else for valid."""
+    langs = list(segmenter_names(path / "data"))
+    require(langs, f"{path} has no folder `data` from `prepare`: give the --out of `train`")
+    names = (f"test{n or ''}" for n in count())
+    splits = takewhile(lambda x: (path / f"data/text/{x}.{langs[0]}").exists(), names)
+    direction = Direction(langs[0], langs[1])
+    runs = [Run(path, direction, split) for split in list(splits) or ["valid"]]
+    split = runs[0].split
+    require(
+        any(run.systems for run in runs),
+        f"no folder in {path} holds {split}.{direction} and {split}.{direction.reverse}: "
+        f"translate the {split} set both ways first",
+    )
+    return [run for run in runs if run.systems]
 
 
 class Run:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        langs = list(segmenter_names(path / "data"))
-        require(langs, f"{path} has no folder `data` from `prepare`: give the --out of a recipe")
-        self.directions = [Direction(langs[0], langs[1]), Direction(langs[1], langs[0])]
+    """As one test set sees it."""
+
+    def __init__(self, path: Path, direction: Direction, split: str) -> None:
+        self.path, self.split, self.directions = path, split, [direction, direction.reverse]
         texts = path / "data/text"
-        require((texts / f"test.{langs[0]}").exists(), f"{path}/data was prepared without --test")
         # For each language, the test set and any further references.
         self.texts = {
             lang: [
                 list(read_lines(file))
-                for file in [texts / f"test.{lang}", *sorted(texts.glob(f"test.{lang}.[0-9]*"))]
+                for file in [
+                    texts / f"{split}.{lang}",
+                    *sorted(texts.glob(f"{split}.{lang}.[0-9]*")),
+                ]
             ]
             for lang in self.directions[0]
         }
         found = {folder.name for folder in path.iterdir() if self._is_translated(folder)}
-        require(
-            found,
-            f"no folder in {path} holds test.{self.directions[0]} and test.{self.directions[1]}: "
-            "translate the test set both ways first",
-        )
         names = [name for name in DESCRIPTIONS if name in found] + sorted(found - set(DESCRIPTIONS))
         seeds = [path, *sorted(path.glob("seed[0-9]*"))]
         self.systems = [
@@ -85,13 +90,25 @@ class Run:
             for name in names
         ]
 
+    @cached_property
+    def chosen(self) -> str | None:
+        """The first system whose model is the run's own."""
+        ours, *theirs = (
+            translator_path(x / "model", self.directions[0])
+            for x in (self.path, *(system.folders[0] for system in self.systems))
+        )
+        same = (x for x in theirs if ours.exists() and x.exists() and filecmp.cmp(ours, x, False))
+        return next((x.parents[1].name for x in same), None)
+
     def _is_translated(self, folder: Path) -> bool:
-        return all((folder / f"test.{direction}").is_file() for direction in self.directions)
+        return all(
+            (folder / f"{self.split}.{direction}").is_file() for direction in self.directions
+        )
 
     def translations(self, system: System, direction: Direction) -> list[list[str]]:
         """Each seed's."""
         outputs, wanted = [], len(self.texts[direction.source][0])
-        for path in (folder / f"test.{direction}" for folder in system.folders):
+        for path in (folder / f"{self.split}.{direction}" for folder in system.folders):
             outputs.append(list(read_lines(path)))
             require(
                 len(outputs[-1]) == wanted,

@@ -39,10 +39,11 @@ def backtranslate(
     engine: Engine,
     seed: int,
     shard: Shard,
+    sentences: int | None = None,
 ) -> Outcome:
     """Do this shard's blocks, and write the folder if they were the last."""
     texts = [
-        _Text(trained, direction, text, decoding, engine)
+        _Text(trained, direction, text, decoding, engine, sentences, seed)
         for direction in trained.translators
         if (text := trained.data.monolingual(direction.target))
     ]
@@ -76,6 +77,8 @@ class _Text:
         text: FairseqDataset,
         decoding: Decoding,
         engine: Engine,
+        sentences: int | None,
+        seed: int,
     ) -> None:
         self.data, self.direction, self.text, self.engine = trained.data, direction, text, engine
         self.model = trained.translators[direction.reverse]
@@ -84,11 +87,14 @@ class _Text:
         self.usable = np.flatnonzero(np.asarray(self.text.sizes) <= limit)
         if skipped := len(self.text) - len(self.usable):
             logger.warning(f"skipping {skipped:,} sentences of more than {limit} tokens")
+        if sentences and sentences < len(self.usable):
+            drawn = np.random.default_rng(abs(seed)).choice(self.usable, sentences, replace=False)
+            self.usable = np.sort(drawn)
         self.block_names = [f"{direction}.{n}" for n in range(0, len(self.usable), BLOCK)]
 
     def digest(self) -> str:
         """Of the weights and the text, wherever their files lie on each machine."""
-        digest = blake2b()
+        digest = blake2b(self.usable.tobytes())
         for weight in self.model.parameters():
             digest.update(weight.numpy().tobytes())
         for path in self.data.monolingual_files(self.direction.target):

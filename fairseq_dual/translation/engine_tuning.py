@@ -1,7 +1,7 @@
 """The last part of `export`: networks for CTranslate2, and each engine's settings."""
 
-import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -21,17 +21,25 @@ from fairseq_dual.inference.torch_engine import TorchEngine
 from fairseq_dual.inference.tuning import Tuner
 from fairseq_dual.models.joint import EncoderDecoder
 
-_TUNING_PAIRS = 2000
+
+@dataclass(frozen=True)
+class Tuning:
+    placement: Placement
+    lines: int  # of valid, at most
+    shares: bool  # whether torch takes CTranslate2's settings, and is not tuned itself
 
 
 def convert_and_tune(
-    folder: Path, trained: AveragedTranslators, lms: dict[str, LanguageModel], placement: Placement
+    folder: Path, trained: AveragedTranslators, lms: dict[str, LanguageModel], tuning: Tuning
 ) -> dict[Direction, Settings]:
     """Each engine gets its own settings, as their searches differ. Returns `translate`'s."""
-    engine = TorchEngine(folder, tuple(trained.data.dictionaries), placement)
-    tuners = {d: _tuner(Model(folder, engine), trained.data, d) for d in trained.translators}
-    for_torch = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
-    if not all(map(suits_ctranslate2, trained.translators.values())):
+    engine = TorchEngine(folder, tuple(trained.data.dictionaries), tuning.placement)
+    model = Model(folder, engine)
+    tuners = {d: _tuner(model, trained.data, d, tuning.lines) for d in trained.translators}
+    suits, for_torch = all(map(suits_ctranslate2, trained.translators.values())), {}
+    if not suits or not tuning.shares:
+        for_torch = {d: tuner.weighted(tuner.penalties().settings) for d, tuner in tuners.items()}
+    if not suits:
         describe_model(folder, trained.data, for_torch)
         return for_torch
     for lang, lm in lms.items():
@@ -44,8 +52,8 @@ def convert_and_tune(
     }
     # Only now, as the weights need both directions.
     for_ct2 = {d: tuners[d].using(converted()).weighted(x) for d, x in searches.items()}
-    describe_model(folder, trained.data, for_torch, ctranslate2=records_of(for_ct2))
-    return for_torch if placement.is_gpu else for_ct2
+    describe_model(folder, trained.data, for_torch or for_ct2, ctranslate2=records_of(for_ct2))
+    return for_torch if for_torch and tuning.placement.is_gpu else for_ct2
 
 
 def _with_shortcuts(
@@ -60,11 +68,12 @@ def _with_shortcuts(
     return tuner.using(engine()).narrowed(full)
 
 
-def _tuner(model: Model, data: DataFolder, direction: Direction) -> Tuner:
+def _tuner(model: Model, data: DataFolder, direction: Direction, lines: int) -> Tuner:
     translator = model.translator(*direction)
     segmenters = translator.reader.source.segmenter, translator.reader.target.segmenter
     sides = data.reading(data.path, combine=False).pairs("valid", direction)
-    rows = range(0, len(sides[0]), math.ceil(len(sides[0]) / _TUNING_PAIRS))
+    count = min(lines, len(sides[0]))
+    rows = [n * len(sides[0]) // count for n in range(count)]
     sources, references = (
         [segmenter.text(side[row].tolist()) for row in rows]
         for segmenter, side in zip(segmenters, sides, strict=True)

@@ -10,10 +10,9 @@ from fairseq_dual.checkpoints.writing import write_stock_checkpoint
 from fairseq_dual.direction import Direction
 from fairseq_dual.folders import language_model_path, new_folder, translator_path
 from fairseq_dual.inference.folder import describe_model, longest_sentence
-from fairseq_dual.inference.running import Placement
 from fairseq_dual.inference.settings import Settings
 from fairseq_dual.text.segmenter import segmenter_names
-from fairseq_dual.translation.engine_tuning import convert_and_tune
+from fairseq_dual.translation.engine_tuning import Tuning, convert_and_tune
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +20,7 @@ _NEVER_SPLIT = 64  # tokens
 
 
 def export(
-    trained: AveragedTranslators, out: Path, lm_paths: list[Path | None], placement: Placement
+    trained: AveragedTranslators, out: Path, lm_paths: list[Path | None], tuning: Tuning
 ) -> dict[Direction, Settings]:
     """Write the folder, and return what it records about each direction.
 
@@ -49,7 +48,7 @@ def export(
         # Only raw text is translated with the settings, and that needs our segmenters.
         if not segmenter_names(folder):
             return settings
-        return convert_and_tune(folder, trained, language_models, placement)
+        return convert_and_tune(folder, trained, language_models, tuning)
 
 
 def _translation_task(direction: Direction, positions: tuple[int, int]) -> dict[str, Any]:

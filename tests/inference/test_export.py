@@ -1,9 +1,11 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import ctranslate2
 import pytest
+import torch
 from commands import (
     LSTM,
     PLUGIN,
@@ -20,6 +22,8 @@ from samples import as_text
 from torch.testing import assert_close
 
 import fairseq_dual
+from fairseq_dual.checkpoints.flags import architecture_flags
+from fairseq_dual.checkpoints.reading import Checkpoint
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
 
@@ -115,3 +119,26 @@ def test_pseudo_pairs_have_real_targets_and_translated_sources(data, pseudo, exp
     plain = fairseq_dual.load(exported).translate(texts[1], *direction.reverse, lenpen=1)
     # `translate` mends a marker that the model made up.
     assert sum(map(str.__eq__, texts[0], plain)) >= 48
+
+
+def test_a_full_disk_is_named(data, baseline, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "fairseq_dual.translation.export.translator_path", lambda *_: Path("/dev/full")
+    )
+    with pytest.raises(SystemExit, match="the disk is full, so .*model was not written"):
+        dual(f"export {data} --path {baseline} --out {tmp_path}/model")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "network", [f"{TRANSFORMER} --activation-fn gelu", "--arch rnnsearch --encoder-embed-dim 8"]
+)
+def test_an_exported_models_flags_build_it_again(network, data, tmp_path):
+    once = f"{SUPERVISED} --max-update 1 --disable-validation"
+    train(data, tmp_path, f"{network} {once}")
+    dual(f"export {data} --path {tmp_path}/checkpoint_last.pt --tune-lines 1 --out {tmp_path}/m")
+    flags = architecture_flags(Checkpoint(tmp_path / "m/aa-bb.pt").model_options)
+    start = f"--warm-start {tmp_path}/m/aa-bb.pt,{tmp_path}/m/bb-aa.pt --lr 0"
+    train(data, tmp_path / "again", f"{flags} {start} {once}")
+    before, after = (weights(x / "checkpoint_last.pt") for x in (tmp_path, tmp_path / "again"))
+    torch.testing.assert_close(after, before)

@@ -1,3 +1,4 @@
+import csv
 import json
 import random
 import re
@@ -10,7 +11,7 @@ from commands import dual, train
 from sacrebleu import corpus_bleu
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fairseq_dual.report.run import Run
+from fairseq_dual.report.run import runs_in
 
 HOSTILE = "<script>alert(1)</script> | `x` {{ 7 * 7 }}"
 MONGOLIAN = "ᠮᠣᠩᠭᠣᠯ ᠤᠨ ᠪᠢᠴᠢᠭ"
@@ -87,7 +88,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(folder, game, pseudo,
     assert HOSTILE in page.xpath("//*[@class='text']/text()")
     assert set(page.xpath("//*[@class='text vertical']/text()")) == {MONGOLIAN}
 
-    records = Run(folder).systems[0].log["train_inner"]
+    records = runs_in(folder)[0].systems[0].log["train_inner"]
     board = EventAccumulator(str(folder / "board/train_inner")).Reload()
     for key in ("reward_aa-bb", "pseudo_pairs"):
         wanted = [float(json.loads(x)[key]) for x in re.findall(r"train_inner \| (.*)", log)]
@@ -104,3 +105,23 @@ def test_what_a_report_lacks_is_named(folder):
     (folder / "dual/test.aa-bb").write_text("one line\n")
     with pytest.raises(SystemExit, match="test.aa-bb has 1 lines and the test set 100"):
         dual(f"report {folder}")
+
+
+def test_every_test_set_is_in_every_format_and_names_stay_text(folder):
+    bleu = {
+        name: write_system(folder / name, rate) for name, rate in (("dual", 0.3), ("=a_&", 0.1))
+    }
+    for lang, direction in (("bb", "aa-bb"), ("aa", "bb-aa")):
+        for copy in (f"data/text/test1.{lang}", f"dual/test1.{direction}"):
+            shutil.copyfile(folder / f"data/text/test.{lang}", folder / copy)
+    dual(f"report {folder}")
+    sets = json.loads((folder / "results.json").read_text())["sets"]
+    assert {x["name"]: x["mean"]["bleu"] for x in sets["test"]["systems"]} == pytest.approx(bleu)
+    assert sets["test1"]["systems"][0]["mean"]["bleu"] == pytest.approx(100)
+    rows = csv.DictReader((folder / "results.csv").read_text().splitlines())
+    means = {(x["set"], x["system"]): x["gain"] for x in rows if x["direction"] == "mean"}
+    gain = str(round(bleu["=a_&"] - bleu["dual"], 2))
+    assert means == {("test", "dual"): "", ("test", "'=a_&"): gain, ("test1", "dual"): ""}
+    latex = (folder / "results.tex").read_text()
+    assert r"=a\_\&" in latex and rf"{bleu['dual']:.1f} $\pm$" in latex
+    assert lxml.html.parse(folder / "results.html").xpath("//h2/text()")[1] == "Scores on test1"

@@ -58,12 +58,16 @@ def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(
     )
     assert list(scores) == ["baseline", "annealed", "dual"]
     assert scores["dual"] == round(corpus_bleu(found, [wanted]).score, 1) > 10
-    assert "pseudo.annealed.round1" in (tmp_path / "run/annealed/train.log").read_text()
+    assert "annealed/pseudo" in (tmp_path / "run/annealed/train.log").read_text()
+    assert not list(tmp_path.glob("run/*/pseudo")) + list(tmp_path.glob("run/*/checkpoint_last.pt"))
     assert list((tmp_path / "run/dual/tensorboard/train").glob("events.*"))
     assert not list(tmp_path.glob("run/*/checkpoint_[0-9]*"))
 
-    again = run().stdout
-    assert again.count("finished before") == again.count("== ") == 12
+    commands = (tmp_path / "run/commands.sh").read_text()
+    assert table(run()) == scores
+    assert (
+        tmp_path / "run/commands.sh"
+    ).read_text() == f"{commands}# report\nfairseq-dual report .\n"
     assert "another corpus or other settings" in run("--arch rnnsearch").stderr
     (tmp_path / "train.aa").write_text("changed\n")
     assert "another corpus or other settings" in run().stderr
@@ -72,20 +76,6 @@ def test_the_recipe_ends_in_a_table_skips_what_is_done_and_refuses_stale_stages(
 def bash(script):
     command = ["bash", "-c", f"set -euo pipefail; source {RECIPES.parent}/{script}"]
     return subprocess.check_output(command, stderr=subprocess.STDOUT, encoding="utf-8").strip()
-
-
-@pytest.mark.parametrize(
-    ("gpus", "flags", "wanted"),
-    [
-        (0, "--max-tokens 8192", "--distributed-world-size 1"),
-        (8, "--max-tokens 8192", "--distributed-world-size 8 --max-tokens 1024"),
-        (8, "--max-tokens 9 --max-tokens=3000", "--distributed-world-size 3 --max-tokens 1000"),
-        (8, "--batch-size 64 --max-tokens-valid 8000", "--distributed-world-size 1"),
-        (8, "--max-tokens 8192 --distributed-world-size 2", ""),
-    ],
-)
-def test_an_update_has_as_many_tokens_on_any_number_of_gpus(gpus, flags, wanted):
-    assert bash(f"stages.sh; gpus={gpus}; among_gpus {flags}") == wanted
 
 
 @pytest.mark.parametrize(
@@ -101,19 +91,19 @@ def test_the_build_of_torch_suits_the_oldest_card(cards, wanted, tmp_path):
 
 
 def test_too_small_a_disk_is_refused_before_any_work(recipe, tmp_path):
-    assert "needs 99999999 GB" in recipe("run.sh", preset="disk_gb=99999999").stderr
+    assert "needs 99,999,999 GB" in recipe("run.sh", preset="disk_gb=99999999").stderr
     assert not (tmp_path / "run/data").exists()
 
 
 def test_a_recipe_leaves_a_users_folder_alone(recipe, tmp_path):
     assert "holds other files" in recipe("run.sh", f"--out {tmp_path}").stderr
-    assert not (tmp_path / "settings").exists()
+    assert not list(tmp_path.glob(".*"))
 
 
 @pytest.mark.slow
 def test_the_ablation_gives_its_controls_as_many_updates(recipe, tmp_path):
     scores = table(recipe("ablation.sh", f"--arch rnnsearch --full {tmp_path}/train"))
-    assert list(scores) == list(DESCRIPTIONS)
+    assert list(scores) == [x for x in DESCRIPTIONS if x not in ("start", "filtered")]
 
     def updates(*names):
         logs = ((tmp_path / "run" / name / "train.log").read_text() for name in names)
@@ -145,4 +135,12 @@ def test_the_style_recipe_ends_in_a_table(tmp_path):
     flags = f"{styles.write_corpus(tmp_path, ['cold', 'hot'])} --preset {tmp_path}/quick.sh"
     command = [recipe / "run.sh", *flags.split(), "--out", tmp_path / "run"]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, encoding="utf-8")
-    assert table(done)[f"{tmp_path}/run/multi-class/test"] > 90
+    assert table(done)["multi-class/test"] > 90
+
+
+@pytest.mark.slow
+def test_the_plain_commands_learn_the_pair(data, tmp_path):
+    command = [RECIPES.with_name("by-hand.sh"), data, "aa", "bb", tmp_path]
+    environment = ENVIRONMENT | {"UPDATES": "60"}
+    output = subprocess.check_output(command, env=environment, encoding="utf-8")
+    assert float(re.search(r"^chrF +([\d.]+)", output, re.MULTILINE)[1]) > 20

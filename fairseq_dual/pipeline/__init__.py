@@ -1,0 +1,1 @@
+"""`fairseq-dual train`: it plans plain commands, runs them, and keeps the best model."""
