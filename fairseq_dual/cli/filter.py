@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("pairs", metavar="PREFIX", help="in any form that `prepare` reads")
     add_direction(parser)
     add("--out", required=True, type=Path, metavar="PREFIX", help="of the pairs that are kept")
-    add("--min-score", type=float, metavar="S", help="default: above most mismatched pairs")
+    add("--min-score", type=float, metavar="S", help="keep by the model's score alone")
     add_encoding(parser)
     add_engine(parser)
 
@@ -31,5 +31,5 @@ def run(args: argparse.Namespace) -> None:
     translator = model.translator(args.source_lang, args.target_lang)
     langs = as_name(args.source_lang), as_name(args.target_lang)
     read = partial(read_pairs, args.pairs, langs, args.encoding)
-    kept, dropped, least = filter_pairs(translator, read, langs, args.out, args.min_score)
-    print(f"kept {kept:,} pairs, and dropped {dropped:,} that score under {least:.3g}")
+    kept, dropped = filter_pairs(translator, read, langs, args.out, args.min_score)
+    print(f"kept {kept:,} pairs, and dropped {dropped:,}")

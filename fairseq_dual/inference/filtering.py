@@ -1,4 +1,7 @@
-"""Finding misaligned pairs by dual conditional cross-entropy (Junczys-Dowmunt 2018)."""
+"""Finding misaligned pairs, by dual conditional cross-entropy (Junczys-Dowmunt 2018).
+
+A model has learnt its own training pairs by heart, bad ones too. So their words are tested as well.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -6,31 +9,22 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from fairseq_dual.corpus.dropped import DROPPED, as_dropped
 from fairseq_dual.corpus.sources import Row
+from fairseq_dual.corpus.word_alignment import Pair, Scores, stems, word_evidence
 from fairseq_dual.errors import require
 from fairseq_dual.inference.translator import Translator
 from fairseq_dual.text.columns import Langs
 
-Pair = tuple[str, str]
-Scores = NDArray[np.float64]
-
-_BLOCK = 2000  # pairs scored at once
-_MISMATCHED = 1000  # pairs that show what a misaligned one scores
-_LEAST_PAIRS = 20
-_CAUGHT = 0.9  # the share of those that the least score would drop
-
-
-class Outcome(NamedTuple):
-    kept: int
-    dropped: int
-    least_score: float
+_BLOCK = 2000  # pairs that the model scores at once
+_LINKS = 3_000_000  # between words, that are aligned at once
+_MISMATCHED = 1000  # pairs of a block that show what a misaligned one scores
+_CAUGHT = 0.95  # the most of those that a test is set to drop
+_DOUBT = 0.003  # the share of pairs that a test may drop with no sign of misaligned ones
 
 
 def filter_pairs(
@@ -38,9 +32,9 @@ def filter_pairs(
     read: Callable[[], Iterator[Row]],
     langs: Langs,
     out: Path,
-    least: float | None,
-) -> Outcome:
-    """Write `out`.LANG twice, each pair's score, and the pairs that were dropped."""
+    min_score: float | None,
+) -> tuple[int, int]:
+    """Write `out`.LANG twice, the scores and the dropped pairs. Returns how many stay, and go."""
 
     def pairs() -> Iterator[Pair]:
         return ((source[0], target[0]) for source, target in read())
@@ -48,16 +42,22 @@ def filter_pairs(
     paths = [Path(f"{out}.{end}") for end in (*langs, "scores", DROPPED)]
     for path in paths:
         require(not path.exists(), f"{path} already exists: remove it, or choose another --out")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    stream = iter(tqdm(pairs(), unit=" pairs", disable=None, leave=False))
-    blocks = iter(lambda: list(islice(stream, _BLOCK)), [])
-    scores = np.concatenate([score_pairs(translator, block) for block in blocks])
-    if least is None:
+    scores = np.concatenate([score_pairs(translator, x) for x in _blocks(pairs(), _BLOCK)])
+    evidence, by_chance = _word_evidence(pairs, len(scores))
+    if min_score is None:
         sample = list(islice(pairs(), 0, None, math.ceil(len(scores) / _MISMATCHED)))
-        least = _least_score(translator, sample)
-    _write(paths, langs, zip(pairs(), scores, strict=True), least)
-    kept = int((scores >= least).sum())
-    return Outcome(kept, len(scores) - kept, least)
+        least = _least(scores, score_pairs(translator, _mismatched(sample)))
+        least_evidence = _least(evidence, by_chance)
+        require(
+            max(least, least_evidence) > -math.inf,
+            "most pairs score no better than mismatched ones: are the files aligned, and enough? "
+            "To filter them all the same, give --min-score",
+        )
+        kept = (scores > 0) & (scores >= least) & (evidence >= least_evidence)
+    else:
+        kept = scores >= min_score
+    _write(paths, langs, zip(pairs(), scores, evidence, kept, strict=True))
+    return int(kept.sum()), int((~kept).sum())
 
 
 def score_pairs(translator: Translator, pairs: list[Pair]) -> Scores:
@@ -78,28 +78,48 @@ def score_pairs(translator: Translator, pairs: list[Pair]) -> Scores:
     return np.exp(-abs(there - back) - (there + back) / 2) * has_text
 
 
-def _least_score(translator: Translator, sample: list[Pair]) -> float:
-    """Scores depend on the model and the text, so each source is tried with another's target."""
-    sample = [pair for pair in sample if all(map(str.strip, pair))]
-    require(len(sample) >= _LEAST_PAIRS, f"with under {_LEAST_PAIRS} pairs, give --min-score")
-    half = len(sample) // 2
-    mismatched = [(source, sample[n - half][1]) for n, (source, _) in enumerate(sample)]
-    return float(np.quantile(score_pairs(translator, mismatched), _CAUGHT))
+def _word_evidence(pairs: Callable[[], Iterator[Pair]], count: int) -> tuple[Scores, Scores]:
+    """Each pair's, and that of mismatched ones. Each block of the corpus is aligned by itself."""
+    links = sum((len(stems(a)) + 1) * (len(stems(b)) + 1) for a, b in pairs())
+    blocks = _blocks(pairs(), math.ceil(count / math.ceil(links / _LINKS)))
+    found = [np.split(word_evidence(x, _mismatched(x)), [len(x)]) for x in blocks]
+    own, mismatched = map(np.concatenate, zip(*found, strict=True))
+    return own, mismatched
+
+
+def _blocks(pairs: Iterator[Pair], size: int) -> Iterator[list[Pair]]:
+    stream = iter(tqdm(pairs, unit=" pairs", disable=None, leave=False))
+    return iter(lambda: list(islice(stream, size)), [])
+
+
+def _mismatched(pairs: list[Pair]) -> list[Pair]:
+    rows = range(0, len(pairs), math.ceil(len(pairs) / _MISMATCHED))
+    return [(pairs[n][0], pairs[n - len(pairs) // 2][1]) for n in rows]
+
+
+def _least(scores: Scores, mismatched: Scores) -> float:
+    """Above most mismatched pairs, but dropping at most twice as many as seem to be misaligned."""
+    above_most = float(np.quantile(mismatched, _CAUGHT))
+    if np.median(scores) <= above_most:  # this test can't tell them apart
+        return -math.inf
+    misaligned = 2 * np.mean(scores < np.median(mismatched))
+    return min(above_most, float(np.quantile(scores, min(1, 2 * misaligned + _DOUBT))))
 
 
 def _write(
-    paths: list[Path], langs: Langs, scored: Iterator[tuple[Pair, float]], least: float
+    paths: list[Path], langs: Langs, rows: Iterator[tuple[Pair, float, float, bool]]
 ) -> None:
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=paths[0].parent) as scratch:
         drafts = [Path(scratch, path.name) for path in paths]
         with ExitStack() as stack:
             *sides, scores, dropped = (
                 stack.enter_context(x.open("w", encoding="utf-8", newline="\n")) for x in drafts
             )
-            for number, (pair, score) in enumerate(scored, 1):
-                scores.write(f"{score:.4g}\n")
-                if score < least:
-                    dropped.write(as_dropped(langs, pair, pair=number, score=float(f"{score:.4g}")))
+            for number, (pair, score, evidence, is_kept) in enumerate(rows, 1):
+                scores.write(f"{score:.4g}\t{evidence:.2f}\n")
+                if not is_kept:
+                    dropped.write(as_dropped(langs, pair, pair=number))
                     continue
                 for file, line in zip(sides, pair, strict=True):
                     file.write(f"{line}\n")

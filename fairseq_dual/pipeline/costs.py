@@ -9,7 +9,7 @@ VALIDATION = 1.2  # both ways
 BACK_TRANSLATION = 1.0
 TRANSLATION = 0.8
 TUNING = 16.0
-FILTERING = 0.5
+FILTERING = 0.7
 
 # Seconds to start a command.
 WITH_TORCH, WITHOUT_TORCH = 6.0, 1.5

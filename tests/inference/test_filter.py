@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import random
@@ -8,7 +9,8 @@ import scripted
 from commands import dual
 from samples import as_text
 
-from fairseq_dual.inference.filtering import score_pairs
+from fairseq_dual.errors import UserError
+from fairseq_dual.inference.filtering import filter_pairs, score_pairs
 
 
 def test_the_score_is_dual_conditional_cross_entropy(cyrillic, monkeypatch):
@@ -36,3 +38,21 @@ def test_misaligned_pairs_are_dropped_and_recorded(exported, tmp_path):
     assert len(lines["kept.scores"]) == 200
     with pytest.raises(SystemExit, match="kept.aa already exists"):
         dual(command)
+
+
+def test_words_find_what_a_model_has_learnt_by_heart(cyrillic, tmp_path):
+    rng = random.Random(0)
+    rows = [languages.pair(rng) for _ in range(500)]
+    rows[:25] = [(source, languages.pair(rng)[1]) for source, _ in rows[:25]]
+    translator = scripted.model(cyrillic)[0].translator("mn", "zh")  # it finds all pairs alike
+
+    def dropped(rows, out):
+        filter_pairs(translator, lambda: (([a], [b]) for a, b in rows), ("a", "b"), out, None)
+        lines = out.with_suffix(".dropped.jsonl").read_text().splitlines()
+        return [json.loads(x)["pair"] for x in lines]
+
+    found = dropped(rows, tmp_path / "kept")
+    assert sum(n <= 25 for n in found) >= 20 and sum(n > 25 for n in found) <= 2
+    shifted = [(a, b) for (a, _), (_, b) in itertools.pairwise(rows)]
+    with pytest.raises(UserError, match="are the files aligned"):
+        dropped(shifted, tmp_path / "shifted")
