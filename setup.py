@@ -46,6 +46,7 @@ setup(
         "regex",
         "sacrebleu>=2.3",
         "scikit-learn>=1.2",
+        "scipy",
         "sentencepiece>=0.2",
         "subword-nmt==0.3.8",
         "tabulate",

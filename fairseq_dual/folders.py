@@ -14,7 +14,7 @@ from fairseq_dual.errors import UserError, require
 
 MANIFEST = "fairseq_dual.json"
 FORMAT = 2
-_DRAFT = ".unfinished-"
+DRAFT = ".unfinished-"
 
 
 def translator_path(folder: Path, direction: Direction) -> Path:
@@ -33,7 +33,7 @@ def ctranslate2_path(folder: Path, network: Direction | str) -> Path:
 
 def contents(folder: Path) -> list[Path]:
     """Without what a new disk or a killed command has left there."""
-    return [x for x in folder.iterdir() if x.name != "lost+found" and _DRAFT not in x.name]
+    return [x for x in folder.iterdir() if x.name != "lost+found" and DRAFT not in x.name]
 
 
 def require_free(path: Path) -> None:
@@ -48,7 +48,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     path = path.resolve()
     # A folder that exists may be a mount point, or someone's working folder, so it must stay.
     home = path if path.exists() else path.parent
-    draft = home / f".{path.name}{_DRAFT}{uuid.uuid4().hex[:8]}"
+    draft = home / f".{path.name}{DRAFT}{uuid.uuid4().hex[:8]}"
     draft.mkdir(parents=True)
     try:
         yield draft

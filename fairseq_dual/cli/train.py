@@ -14,7 +14,7 @@ from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.styles import SYSTEMS
 from fairseq_dual.pipeline.train import rehearse, train
 from fairseq_dual.style.names import parse_styles
-from fairseq_dual.text.languages import as_name, resolve
+from fairseq_dual.text.languages import as_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,14 +52,15 @@ def _for_translators(args: argparse.Namespace) -> Request:
     if args.experiment:
         _refuse(args, "can't go with --experiment, whose systems are trained alike", "minutes")
     langs = args.source_lang, args.target_lang
+    names = tuple(map(as_name, langs))
     if args.start:
         _refuse(
             args, "can't go with --from, whose model has a network", "preset", "experiment", "arch"
         )
         known = languages_of(args.start)
-        langs = resolve(langs[0], known), resolve(langs[1], known)
-        require(set(langs) == set(known), f"{args.start} is for {' and '.join(known)}")
-    names = tuple(map(as_name, langs))
+        require(
+            set(names) == set(known), f"{args.start} is for {' and '.join(known)}: give those codes"
+        )
     require(are_names(names), "-s and -t take different codes of letters, digits, - and _")
     preset = args.preset or (args.experiment and "small")
     return Request(

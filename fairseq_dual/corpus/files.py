@@ -1,5 +1,6 @@
 """Finding the files that a prefix names. None that it names is passed over in silence."""
 
+import glob
 import logging
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.text.decoding import COMPRESSED
+from fairseq_dual.text.languages import resolve
 
 logger = logging.getLogger(__name__)
 
@@ -42,10 +44,13 @@ def prefix_of_leg(prefix: str, leg: Direction) -> str:
 
 
 def warn_of_unread(prefix: str, langs: Iterable[str], read: Iterable[Path | None]) -> None:
-    starts, folder = tuple(f"{Path(prefix).name}.{lang}." for lang in langs), Path(prefix).parent
-    for path in sorted(set(folder.glob("*")) - set(read)):
-        if path.name.startswith(starts):
+    name, langs = Path(prefix).name, list(langs)
+    for path in sorted(set(Path(prefix).parent.glob(f"{glob.escape(name)}.*")) - set(read)):
+        code = path.name.removeprefix(f"{name}.").partition(".")[0]
+        if code in langs:
             logger.warning(f"{path} is not read: its name ends in no known format")
+        elif (lang := resolve(code, langs)) in langs:
+            logger.warning(f"{path} is not read: to be, its name must have {lang} for {code}")
 
 
 def _only(names: Iterable[str]) -> Path | None:

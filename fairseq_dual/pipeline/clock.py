@@ -1,5 +1,6 @@
 """How long steps will take, corrected by those that have run, and how long they may."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -17,6 +18,10 @@ class Clock:
 
     def tick(self) -> None:
         self.record.seconds = time.monotonic() - self.began
+
+    @property
+    def seconds_left(self) -> float:
+        return 60 * (self.minutes or math.inf) - (time.monotonic() - self.began)
 
     def estimate(self, step: Step) -> float:
         """In seconds."""
@@ -36,14 +41,14 @@ class Clock:
     def fitted(self, steps: list[Step]) -> list[Step]:
         """With all training that has not begun stretched alike, so that the steps end on time."""
         lengths = self.record.lengths
-        steps = [x.lasting(lengths[x.name]) if x.name in lengths else x for x in steps]
-        free = [x for x in steps if x.update_work and x.name not in lengths]
+        fixed = {x.name: n for x in steps if (n := lengths.get(x.name, lengths.get(x.as_long_as)))}
+        steps = [x.lasting(fixed[x.name]) if x.name in fixed else x for x in steps]
+        free = [x for x in steps if x.update_work and x.name not in fixed]
         if not (self.minutes and free):
             return steps
-        self.tick()
         training = sum(self.estimate(x) - self.estimate(x.lasting(0)) for x in free)
         others = sum(map(self.estimate, steps)) - training
-        factor = (60 * self.minutes - self.record.seconds - others) / training
+        factor = (self.seconds_left - others) / training
         return [
             x.lasting(max(_LEAST_UPDATES, round(factor * x.updates))) if x in free else x
             for x in steps
@@ -51,7 +56,7 @@ class Clock:
 
     def better_length(self, step: Step, done: int, later: list[Step]) -> int | None:
         """For a step that has made so many updates, if the difference is worth resuming it."""
-        if not self.minutes or done >= step.updates:
+        if not self.minutes or step.as_long_as or done >= step.updates:
             return None
         left = step.updates - done
         rest = replace(step.lasting(left), name="", work=step.work * left / step.updates)

@@ -6,7 +6,7 @@ GAME = 1.8
 
 # For a token of the text's longer side.
 VALIDATION = 1.2  # both ways
-BACK_TRANSLATION = 1.0
+BACK_TRANSLATION = 0.7
 TRANSLATION = 0.8
 TUNING = 16.0
 FILTERING = 0.7

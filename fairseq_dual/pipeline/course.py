@@ -3,7 +3,8 @@
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from fairseq_dual.pipeline import commands, costs
+from fairseq_dual.corpus.dropped import DROPPED
+from fairseq_dual.pipeline import costs
 from fairseq_dual.pipeline.recipe import Schedule
 from fairseq_dual.pipeline.stages import START, Stage, Stages
 from fairseq_dual.pipeline.step import Step, command
@@ -27,11 +28,13 @@ def usual_course(stages: Stages) -> Iterator[Step]:
     if stages.request.start:
         yield from row("start", _untouched(stages))
     yield from row("baseline", stages.baseline("baseline", rows.get("start")))
-    if recipe.filters and (winner := (yield from _try_filtering(stages, best()))):
+    back_translates = recipe.back_translates and stages.sizes.most_mono.tokens
+    is_last = not (back_translates or recipe.plays)
+    if recipe.filters and (winner := (yield from _try_filtering(stages, best(), is_last))):
         rows[winner] = winner
         yield from stages.evaluate(winner, winner)
         stages = replace(stages, data="filtered/data") if winner == "filtered" else stages
-    if recipe.back_translates and stages.sizes.most_mono.tokens:
+    if back_translates:
         yield from row("annealed", stages.back_translate("annealed", best(), recipe.annealing))
     if recipe.plays:
         yield from row("dual", stages.play("dual", best(), stages.judges))
@@ -45,24 +48,30 @@ def _untouched(stages: Stages) -> Stage:
     return "start"
 
 
-def _try_filtering(stages: Stages, start: str) -> Generator[Step, None, str | None]:
-    """If many pairs seem misaligned, train on with and without them. Returns the better."""
-    text = command(
-        f"fairseq-dual filter baseline/model data/text/train {stages.pair} --out {_FILTERED}"
+def _try_filtering(stages: Stages, start: str, is_last: bool) -> Generator[Step, None, str | None]:
+    """If many pairs seem misaligned, train on with and without them. Returns the better.
+
+    As the last stage it trains on in any case, so that the plan has kept time for it.
+    """
+    text = f"fairseq-dual filter baseline/model data/text/train {stages.pair} --out {_FILTERED}"
+    yield Step(
+        _FILTERED,
+        "filter",
+        command(text),
+        costs.WITHOUT_TORCH,
+        costs.FILTERING * stages.sizes.train.tokens,
+        tolerates="most pairs score no better than mismatched ones",
+        makes=(f"{_FILTERED}.*",),
     )
-    work = costs.FILTERING * stages.sizes.train.tokens
-    yield Step(_FILTERED, "filter", text, costs.WITHOUT_TORCH, work, makes=(f"{_FILTERED}.*",))
-    if _FILTERED not in stages.folder.record.finished:
-        return None
-    dropped = (stages.folder.path / f"{_FILTERED}.dropped.jsonl").read_bytes().count(b"\n")
-    if dropped < _NOISY * stages.sizes.train.sentences:
-        return None
-    corpus = stages.request.corpus | {"train": [_FILTERED]}
-    request = replace(stages.request, corpus={"valid": ["data/text/valid"]} | corpus)
-    yield commands.prepare(
-        "filtered/data", request, "filtered/data", stages.pair, "--vocabulary data"
-    )
-    for name, data in {"supervised": "data", "filtered": "filtered/data"}.items():
-        own = replace(stages, data=data)
-        yield own.supervise(name, start, stages.more_of_the_baseline, stages.recipe.from_scratch)
+    dropped = stages.folder.path / f"{_FILTERED}.{DROPPED}"
+    count = dropped.read_bytes().count(b"\n") if dropped.exists() else 0
+    is_noisy = count >= _NOISY * stages.sizes.train.sentences
+    more = start, stages.more_of_the_baseline, stages.recipe.from_scratch
+    if is_noisy or is_last:
+        yield stages.supervise("supervised", *more)
+    if not is_noisy:
+        return "supervised" if is_last else None
+    clean = replace(stages, data="filtered/data")
+    yield clean.prepare("--vocabulary data", train=[_FILTERED])
+    yield replace(clean.supervise("filtered", *more), as_long_as="supervised")
     return stages.best("filtered", "supervised")

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from fairseq_dual.errors import require
-from fairseq_dual.pipeline import commands
 from fairseq_dual.pipeline.recipe import Schedule
 from fairseq_dual.pipeline.stages import Stage, Stages
 from fairseq_dual.pipeline.step import Step
@@ -89,4 +88,4 @@ def _further_updates(stages: Stages) -> int:
 
 def _prepare(stages: Stages, flags: str | list[str]) -> Step:
     usual = (stages.request.preset or {}).get("preparation", "")
-    return commands.prepare(stages.data, stages.request, stages.data, stages.pair, usual, flags)
+    return stages.prepare(usual, flags)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_dual.errors import UserError, require
-from fairseq_dual.folders import contents
+from fairseq_dual.folders import DRAFT, contents
 
-_RECORD, _DRAFT, _LOCK = "run.json", ".run.json", ".lock"
+_RECORD, _NEW_RECORD, _LOCK = "run.json", ".run.json", ".lock"
 
 
 @dataclass
@@ -35,25 +35,27 @@ class RunFolder:
     def read(cls, path: Path, request: dict[str, Any]) -> "RunFolder":
         require(not path.is_file(), f"{path} is a file: choose another --out")
         if not (path / _RECORD).exists():
-            others = path.exists() and {x.name for x in contents(path)} - {_LOCK, _DRAFT}
+            others = path.exists() and {x.name for x in contents(path)} - {_LOCK, _NEW_RECORD}
             require(not others, f"{path} holds other files: choose another --out")
             return cls(path, Record(request))
         try:
             record = Record(**json.loads((path / _RECORD).read_bytes()))
         except (TypeError, ValueError):
             raise UserError(f"{path / _RECORD} is damaged: choose another --out") from None
+        if "data" not in record.finished:  # so a mistyped name can be mended
+            return cls(path, Record(request))
         require(
-            record.request == request or not record.finished,
+            record.request == request,
             f"{path} was started with another corpus or other settings: choose another --out",
         )
-        return cls(path, record if record.finished else Record(request))
+        return cls(path, record)
 
     def save(self) -> None:
-        (self.path / _DRAFT).write_text(json.dumps(asdict(self.record), indent=1), "utf-8")
-        (self.path / _DRAFT).replace(self.path / _RECORD)
+        (self.path / _NEW_RECORD).write_text(json.dumps(asdict(self.record), indent=1), "utf-8")
+        (self.path / _NEW_RECORD).replace(self.path / _RECORD)
 
     def remove(self, patterns: tuple[str, ...]) -> None:
-        for path in (x for pattern in patterns for x in self.path.glob(pattern)):
+        for path in [x for pattern in patterns for x in self.path.glob(pattern)]:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def require_disk(self, gb: float) -> None:
@@ -78,4 +80,5 @@ def claimed(path: Path, request: dict[str, Any]) -> Iterator[RunFolder]:
             raise UserError(f"another run is training into {path}: wait, or stop it") from None
         folder = RunFolder.read(path, request)
         folder.save()
+        folder.remove((f"**/.*{DRAFT}*",))
         yield folder

@@ -10,7 +10,7 @@ from fairseq_dual.pipeline.recipe import Recipe, Schedule
 from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.sizes import Sizes
 
-_TRAINING = 0.8  # of a run's time; the rest starts commands, validates and exports
+_TRAINING = 0.83  # of a run's time; the rest starts commands, validates and exports
 _EXPORTING = 0.03  # of a run's time, for each stage's model
 _LEAST_UPDATES = 8000  # that a larger network must be able to have
 
@@ -98,11 +98,11 @@ def network_of(path: Path) -> Network:
 
 
 def plan(
-    request: Request, sizes: Sizes, hardware: Hardware, network: Network, speed: float
+    request: Request, sizes: Sizes, hardware: Hardware, network: Network, affordable: float
 ) -> Recipe:
-    """With --minutes, the lengths are proportions, which `Clock` fits to the time left."""
+    """With --minutes, so much work is `affordable`, and `Clock` will fit the lengths to it."""
     epoch, mono = sizes.epoch, sizes.most_mono
-    work = _TRAINING * 60 * request.minutes * speed if request.minutes else _FOR_GAME * epoch
+    work = _TRAINING * affordable if request.minutes else _FOR_GAME * epoch
     least, most = (2000, 8000) if hardware.gpus else (500, 4000)
     batch = min(most, max(least, 250 * round(0.45 * math.sqrt(work) / 250)))
 

@@ -2,9 +2,13 @@
 
 import shutil
 import sys
+from functools import cache
+from textwrap import indent
 
 from fairseq_dual.pipeline.clock import Clock
 from fairseq_dual.pipeline.step import Step
+
+_LATE = 9  # seconds for each minute
 
 
 def duration(seconds: float) -> str:
@@ -21,16 +25,20 @@ def describe(facts: dict[str, str], steps: list[Step], clock: Clock) -> str:
         else:
             rest += clock.estimate(step)
     rows["other steps"] = duration(rest)
+    total = sum(map(clock.estimate, steps))
+    if clock.minutes and total > clock.seconds_left + _LATE * clock.minutes:
+        rows["too short"] = "the time leaves next to no training: raise --minutes"
     width = max(map(len, rows))
     lines = (f"  {name:<{width}}  {text}" for name, text in rows.items())
-    return "\n".join([f"Plan, for about {duration(sum(map(clock.estimate, steps)))}:", *lines])
+    return "\n".join([f"Plan, for about {duration(total)}:", *lines])
 
 
 class ProgressLine:
     """On a terminal it is rewritten in place. A log gets only what is noted or kept."""
 
-    def __init__(self) -> None:
-        self.is_live = sys.stdout.isatty()
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix, self.is_live = prefix, sys.stdout.isatty()
+        self.warn = cache(self.keep)  # each once
 
     def show(self, text: str) -> None:
         if self.is_live:
@@ -40,4 +48,4 @@ class ProgressLine:
         (self.show if self.is_live else self.keep)(text)
 
     def keep(self, text: str) -> None:
-        print("\r\x1b[K" * self.is_live + text, flush=True)
+        print("\r\x1b[K" * self.is_live + indent(text, self.prefix), flush=True)

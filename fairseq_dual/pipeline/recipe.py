@@ -91,12 +91,13 @@ class Recipe:
 
 
 def read_preset(name: str, folder: Path = PRESETS) -> dict[str, str]:
-    """A preset is a shell script that sets variables, and may source another."""
+    """A preset is a shell script that sets variables, and may source one of $PRESETS."""
     path = Path(name) if Path(name).is_file() else folder / f"{name}.sh"
     known = ", ".join(sorted(x.stem for x in folder.glob("*.sh")))
     require(path.is_file(), f"--preset takes {known} or a file, and there is no {name}")
-    script = ["bash", "-ec", 'set -a; source "$1" >&2; env -0', "bash", path.absolute()]
-    done = subprocess.run(script, capture_output=True, text=True)  # type: ignore[arg-type]
+    script = 'set -a; PRESETS=$2; source "$1" >&2; env -0'
+    line = ["bash", "-ec", script, "bash", path.absolute(), folder]
+    done = subprocess.run(line, capture_output=True, text=True)  # type: ignore[arg-type]
     require(not done.returncode, f"--preset: {done.stderr.strip() or path}")
     variables = (entry.partition("=") for entry in done.stdout.split("\0"))
     return {

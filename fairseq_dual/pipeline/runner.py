@@ -1,5 +1,6 @@
 """Taking a run's steps one by one, and recording each."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -15,15 +16,17 @@ from fairseq_dual.pipeline.step import Step
 from fairseq_dual.report.logs import best_bleu, parse_record, read_log
 
 COMMANDS = "commands.sh"
+# Plans end annealing early on purpose.
+_WARNING = re.compile(r"\| WARNING \| fairseq_dual(?!.*pseudo share).*|^.* is not read: .*")
 _RECENT = 50  # logged rates, which give the speed
 
 Course = Callable[[], Iterable[Step]]  # all of a run's steps, given what has finished so far
 
 
 class Runner:
-    def __init__(self, folder: RunFolder, clock: Clock) -> None:
+    def __init__(self, folder: RunFolder, clock: Clock, line: ProgressLine) -> None:
         self.folder, self.record, self.clock = folder, folder.record, clock
-        self.line = ProgressLine()
+        self.line = line
 
     def pending(self, course: Course) -> list[Step]:
         return self.clock.fitted([x for x in course() if x.name not in self.record.finished])
@@ -43,9 +46,9 @@ class Runner:
                 step, is_whole = step.lasting(updates), False
                 self.line.keep(f"{step.name}: now {updates:,} updates, to end on time")
         except UserError as error:
-            if "the game collapsed" not in str(error):
+            if not step.tolerates or step.tolerates not in str(error):
                 raise
-            self.line.keep(f"{step.name} was stopped, as the game collapsed")
+            self.line.keep(f"{step.name} ended early: {step.tolerates}")
         seconds = time.monotonic() - began
         if is_whole:
             self.clock.see_whole(step, seconds)
@@ -67,7 +70,7 @@ class Runner:
         self.line.show(self._status(step, 0, None, later))
         rates, score, last = deque[float](maxlen=_RECENT), None, ""
         with closing(output_of(step, self.folder.path)) as lines:
-            for kind, values in filter(None, map(parse_record, lines)):
+            for kind, values in filter(None, map(self._read, lines)):
                 update = int(values["num_updates"])
                 if kind == "valid":
                     score = values.get("bleu", values.get("score"))
@@ -84,6 +87,11 @@ class Runner:
                 self.line.show(self._status(step, update, score, later))
                 last = kind
         return None
+
+    def _read(self, line: str) -> tuple[str, dict[str, float]] | None:
+        if warning := _WARNING.search(line):
+            self.line.warn(warning[0].split("| ")[-1])
+        return parse_record(line)
 
     def _status(
         self, step: Step, update: int, score: float | None, later: list[Step] | None

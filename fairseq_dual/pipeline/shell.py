@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from fairseq_dual.errors import UserError
 from fairseq_dual.pipeline.step import Step
 
+_ERROR = re.compile(r"[\w.]*Error: |fairseq-dual \w+: ")
 _SET_PARENT_DEATH_SIGNAL = 1  # of Linux's prctl
 
 
@@ -21,7 +23,7 @@ def output_of(step: Step, folder: Path) -> Generator[str, None, None]:
     log.parent.mkdir(parents=True, exist_ok=True)
     # The commands of this environment, even if it was never activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    last = ""
+    last = error = ""
     with (
         log.open("a", encoding="utf-8", buffering=1) as file,
         subprocess.Popen(
@@ -41,14 +43,15 @@ def output_of(step: Step, folder: Path) -> Generator[str, None, None]:
             for line in process.stdout or ():
                 file.write(line)
                 last = line.strip() or last
+                error = last if _ERROR.match(last) else error  # warnings may follow it
                 yield line
         except BaseException:
             process.kill()
             raise
     if process.returncode < 0:
-        last = f"it was ended by {signal.Signals(-process.returncode).name}"
+        error = f"it was ended by {signal.Signals(-process.returncode).name}"
     if process.returncode:
-        cause = last.removeprefix("fairseq_dual.errors.UserError: ")
+        cause = (error or last).removeprefix("fairseq_dual.errors.UserError: ")
         raise UserError(f"{step.name} failed: {cause}\nIts log is {log}")
 
 

@@ -14,11 +14,13 @@ from fairseq_dual.pipeline.recipe import Recipe, Schedule
 from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.sizes import Sizes
 from fairseq_dual.pipeline.step import Step, command
+from fairseq_dual.report.logs import read_log
 
 Stage = Generator[Step, None, str]
 Round = Callable[[str, str | None, int], Iterator[Step]]  # from its name, its start and its number
 
 START = "from"  # the run's copy of the model that it goes on from
+_DECLINE = 1.0  # valid BLEU lost since the best checkpoint, from which the last are not averaged
 _GAIN = 0.2  # valid BLEU that earns a further round
 
 
@@ -47,6 +49,13 @@ class Stages:
 
     def best(self, *names: str | None) -> str:
         return max(filter(None, reversed(names)), key=self.score)
+
+    def prepare(self, *flags: str | list[str], **parts: list[str]) -> Step:
+        """A further data folder. It has the run's valid set, also if that was held out."""
+        request = replace(
+            self.request, corpus={"valid": ["data/text/valid"]} | self.request.corpus | parts
+        )
+        return commands.prepare(self.data, request, self.data, self.pair, *flags)
 
     # Training
 
@@ -95,7 +104,8 @@ class Stages:
     def play(self, name: str, start: str, flags: str) -> Stage:
         def one(name: str, start: str | None, number: int) -> Iterator[Step]:
             own = f"--criterion dual_reinforce {self.recipe.game} {flags}"
-            yield self._train(name, "game", start, self.recipe.dual_schedule, own, number)
+            step = self._train(name, "game", start, self.recipe.dual_schedule, own, number)
+            yield replace(step, tolerates="the game collapsed")
 
         return self._rounds(name, start, one)
 
@@ -157,14 +167,9 @@ class Stages:
         """Export the stage's best round, and translate the test sets."""
         if self.score(best) == -math.inf:  # a game that collapsed before it was validated
             return
-        paths, recipe = f"{best}/checkpoint_best.pt", self.recipe
-        # fairseq numbers no checkpoint at the end of an epoch, so a short run may have none.
-        is_numbered = self.score(best) == math.inf or any(
-            self.folder.path.glob(f"{best}/{NUMBERED}")
-        )
-        if recipe.averaged > 1 and best == name and is_numbered:
-            paths = f"{best}/{NUMBERED}"
-        flags = f"{self.judges if judges is None else judges} {recipe.exporting}"
+        is_averaged = best == name and self._can_average(name)
+        paths = f"{best}/{NUMBERED if is_averaged else 'checkpoint_best.pt'}"
+        flags = f"{self.judges if judges is None else judges} {self.recipe.exporting}"
         text = command(f"fairseq-dual export {self.data} {flags} --out {name}/model --path")
         lines = min(self.sizes.valid.sentences, value_of("--tune-lines", flags) or 2000)
         engines = 1 if "--tune-once" in flags else 3  # torch takes twice as long again
@@ -180,6 +185,14 @@ class Stages:
             spends=(f"{name}/{NUMBERED}", *beaten),
         )
         yield from self.translate(name, f"{name}/model")
+
+    def _can_average(self, name: str) -> bool:
+        if self.recipe.averaged == 1 or name not in self.folder.record.finished:
+            return self.recipe.averaged > 1
+        folder = self.folder.path / name
+        last = read_log(folder / "train.log")["valid"][-1]["bleu"]
+        # fairseq numbers no checkpoint at the end of an epoch, so a short run may have none.
+        return any(folder.glob(NUMBERED)) and last >= self.score(name) - _DECLINE
 
     def translate(self, name: str, model: str, flags: str = "") -> Iterator[Step]:
         flags = f"{self.recipe.decoding} {self.hardware.gpu_precision} {flags}"

@@ -17,6 +17,8 @@ class Step:
     work: float = 0.0  # besides updates, in tokens of supervised batches
     schedule: Schedule | None = None
     update_work: float = 0.0
+    as_long_as: str = ""  # an earlier step, with which it is compared
+    tolerates: str = ""  # words of an error that ends this step, but not the run
     makes: tuple[str, ...] = ()  # cleared before it runs, as it would refuse them
     spends: tuple[str, ...] = ()  # patterns of what is not needed after it
 

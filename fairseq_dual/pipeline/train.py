@@ -12,7 +12,7 @@ from fairseq_dual.pipeline.course import usual_course
 from fairseq_dual.pipeline.experiments import EXPERIMENTS
 from fairseq_dual.pipeline.folder import RunFolder, claimed
 from fairseq_dual.pipeline.hardware import Hardware
-from fairseq_dual.pipeline.progress import describe
+from fairseq_dual.pipeline.progress import ProgressLine, describe
 from fairseq_dual.pipeline.recipe import Recipe, Schedule
 from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.runner import COMMANDS, Course, Runner
@@ -51,7 +51,9 @@ class _Run:
     ) -> None:
         self.request, self.folder, self.record = request, folder, folder.record
         self.is_dry, self.hardware = is_dry, Hardware.found()
-        self.runner = Runner(folder, Clock(folder.record, request.minutes, began))
+        self.clock = Clock(folder.record, request.minutes, began)
+        self.line = ProgressLine("# " * is_dry)  # so that a dry run's output is a script
+        self.runner = Runner(folder, self.clock, self.line)
 
     def planned(self) -> Course:
         request, hardware = self.request, self.hardware
@@ -63,7 +65,7 @@ class _Run:
             course = partial(EXPERIMENTS.get(request.experiment or "", usual_course), stages)
             facts = _facts(stages)
         facts["hardware"] = str(hardware)
-        self._say(describe(facts, self.runner.pending(course), self.runner.clock))
+        self.line.keep(describe(facts, self.runner.pending(course), self.clock))
         return course
 
     def _for_styles(self) -> Course:
@@ -101,7 +103,8 @@ class _Run:
             record.speed = record.speed or network.likely_speed(hardware)
             if preset:
                 return replace(preset, rounds=request.rounds or preset.rounds)
-            return planning.plan(request, sizes, hardware, network, record.speed)
+            work = record.speed * max(1, self.clock.seconds_left)
+            return planning.plan(request, sizes, hardware, network, work)
 
         guess = at_speed()
         if request.minutes and not self.is_dry:
@@ -115,16 +118,11 @@ class _Run:
 
     def _prepare(self, *flags: str) -> None:
         self.runner.take(commands.prepare("data", self.request, "data", *flags))
-        self._say((self.folder.path / "data/report.txt").read_text("utf-8"))
+        self.line.keep((self.folder.path / "data/report.txt").read_text("utf-8"))
 
     def _require_disk(self, recipe: Recipe) -> None:
         if not self.is_dry:
             self.folder.require_disk(recipe.disk_gb)
-
-    def _say(self, text: str) -> None:
-        """In a dry run as comments, so that its output is a script."""
-        lines = [f"# {line}".rstrip() for line in text.split("\n")] if self.is_dry else [text]
-        self.runner.line.keep("\n".join(lines))
 
 
 def _facts(stages: Stages) -> dict[str, str]:

@@ -75,7 +75,7 @@ class Results:
     @property
     def rivals(self) -> list[str]:
         """What each row is compared with: the first, and the best by back-translation alone."""
-        controls = [name for name in BACK_TRANSLATION if name in self.names]
+        controls = [name for name in BACK_TRANSLATION if name in self.names[:-1]]
         best = sorted(controls, key=lambda name: self._bleu(name, self.run.directions))[-1:]
         return list(dict.fromkeys([self.names[0], *best]))
 

@@ -69,11 +69,13 @@ def test_monolingual_files_of_any_name_and_compression_are_all_read(root, caplog
     (root / "mono.mn").write_text(as_text(mn[:2]))
     (root / "mono.zh.xz").write_bytes(FORMS["xz"](as_text(zh[:3])))
     (root / "mono.zh.zip").touch()
+    (root / "mono.zh-CN").touch()
     (root / "news").write_text(as_text(mn[2:]))
     (root / "wiki_chinese.txt").write_text(as_text(zh[3:5]))
     report = prepare(root, flags=f"--mono {root}/mono {root}/news --mono {root}/wiki_chinese.txt")
     assert re.search(r"mono.mn +9 .*\nmono.zh +5 ", report)
     assert "mono.zh.zip is not read" in caplog.text
+    assert "mono.zh-CN is not read" in caplog.text
     (root / "news.zh.jsonl").touch()
     with pytest.raises(SystemExit, match="news.zh.jsonl is not plain text"):
         prepare(root, flags=f"--mono {root}/news.zh.jsonl --out {root}/more")

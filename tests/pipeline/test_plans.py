@@ -10,19 +10,24 @@ import languages
 import pytest
 from commands import dual
 
+from fairseq_dual.errors import UserError
 from fairseq_dual.pipeline import clock, runner, train
 from fairseq_dual.pipeline.hardware import Hardware, value_of
+from fairseq_dual.pipeline.recipe import PRESETS, read_preset
+from fairseq_dual.pipeline.sizes import Size, Sizes
 
 
 class Machine:
     def __init__(self, data):
         self.data, self.now, self.commands = data, 0.0, {}
         self.scores, self.speeds, self.misaligned = {}, {}, 0
-        self.saved = {}
+        self.saved, self.errors = {}, {}
 
     def __call__(self, step, folder):
         self.commands[step.name] = str(step)
         self.now += step.start_up
+        if step.name in self.errors:
+            raise UserError(self.errors[step.name])
         (log := folder / step.log).parent.mkdir(parents=True, exist_ok=True)
         if step.kind == "prepare":
             shutil.copytree(self.data, folder / step.name)
@@ -113,7 +118,7 @@ def test_filtering_is_kept_only_if_it_beats_a_control(machine, misaligned, filte
     machine.run("--minutes 30 --rounds 1")
     assert machine.start_of("annealed") == start
     assert machine.commands["annealed"].startswith(f"fairseq-train {data} ")
-    assert machine.saved.get("filtered") == pytest.approx(machine.saved.get("supervised"), abs=0)
+    assert machine.saved.get("filtered") == machine.saved.get("supervised")
 
 
 @pytest.mark.parametrize(
@@ -145,3 +150,33 @@ def test_a_mistake_is_refused_before_any_work(machine, tmp_path, flags, message)
     with pytest.raises(SystemExit, match=message):
         machine.run(flags)
     assert not (tmp_path / "run").exists()
+
+
+def test_with_no_later_stage_the_filter_still_has_time(machine, monkeypatch):
+    monkeypatch.setattr(Sizes, "most_mono", Size())
+    machine.misaligned = 200
+    machine.run("--minutes 10")
+    assert machine.saved["filtered"] == machine.saved["supervised"] > machine.saved["baseline"] / 20
+    assert machine.now == pytest.approx(600, rel=0.1)
+
+
+def test_a_collapse_or_a_refusal_to_filter_does_not_end_the_run(machine):
+    machine.errors = {
+        "filtered/pairs": "most pairs score no better than mismatched ones: are the files aligned?",
+        "dual.round1": "the game collapsed: aa-bb translations are 99% copied",
+    }
+    machine.run("")
+    assert machine.commands["model"] == "cp -R annealed/model/. model"
+    assert "dual/model" not in machine.commands
+
+
+def test_the_ceiling_does_not_train_on_what_was_held_out(machine, corpus, tmp_path):
+    train, mono = (corpus[0].with_name(name) for name in ("train", "mono"))
+    flags = f"--train {train} --mono {mono} --full {train} --out {tmp_path}/run"
+    dual(f"train -s aa -t bb {flags} --experiment ablation")
+    (ceiling,) = (x for name, x in machine.commands.items() if name.startswith("ceiling/data"))
+    assert "--valid data/text/valid" in ceiling
+
+
+def test_a_copy_of_a_preset_works_anywhere(tmp_path):
+    assert read_preset(shutil.copy(PRESETS / "medium.sh", tmp_path)) == read_preset("medium")

@@ -20,6 +20,7 @@ source {RECIPES}/small.sh
 translator="{TRANSFORMER} --num-workers 0 --distributed-world-size 1"
 rnnsearch="{LSTM} --arch rnnsearch --num-workers 0 --distributed-world-size 1"
 supervised="--batch-size 32" game="--batch-size 16" online=""
+exporting="--tune-lines 20 --tune-once"
 baseline_schedule="300 0.01 1" lm_schedule="10 0.01 1"
 annealed_schedule="20 0.001 2" dual_schedule="10 0.001 2"
 """

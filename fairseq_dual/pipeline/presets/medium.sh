@@ -1,5 +1,5 @@
 # For about ten thousand pairs, in an hour or two of one CPU core. docs/results.md uses it.
-source "$(dirname "${BASH_SOURCE[0]}")/small.sh"
+source "$PRESETS/small.sh"
 supervised="--max-tokens 1500"
 from_scratch="--dropout 0.3"
 annealing="--pseudo-share 0.6 --anneal-epochs 3"
