@@ -54,15 +54,16 @@ class Clock:
             for x in steps
         ]
 
-    def better_length(self, step: Step, done: int, later: list[Step]) -> int | None:
-        """For a step that has made so many updates, if the difference is worth resuming it."""
+    def refitted(self, step: Step, done: int, later: list[Step]) -> list[Step] | None:
+        """A step that has made so many updates and the later ones, if it is worth resuming so."""
         if not self.minutes or step.as_long_as or done >= step.updates:
             return None
         left = step.updates - done
         rest = replace(step.lasting(left), name="", work=step.work * left / step.updates)
-        fitted = self.fitted([rest, *later])[0]
+        fitted, *later = self.fitted([rest, *later])
         drift = abs(self.estimate(fitted) - self.estimate(rest))
-        return done + fitted.updates if drift > _DRIFT * 60 * self.minutes + step.start_up else None
+        is_off = drift > _DRIFT * 60 * self.minutes + step.start_up
+        return [step.lasting(done + fitted.updates), *later] if is_off else None
 
     def _guess(self, step: Step) -> float:
         work = step.work + step.updates * step.update_work

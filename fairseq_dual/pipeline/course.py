@@ -21,7 +21,7 @@ def usual_course(stages: Stages) -> Iterator[Step]:
         yield from stages.evaluate(name, rows[name])
 
     def best() -> str:
-        return stages.best(*rows.values())
+        return rows[stages.best_stage(rows)]
 
     if recipe.plays:
         yield from stages.language_models()

@@ -156,4 +156,4 @@ def plan(
 
 def _exporting(sizes: Sizes, work: float) -> str:
     affordable = _EXPORTING * work / (costs.TUNING * sizes.valid.length)
-    return f"--tune-lines {min(2000, max(100, round(affordable)))} --tune-once"
+    return f"--tune-lines {min(2000, max(200, round(affordable)))} --tune-once"

@@ -14,6 +14,7 @@ from fairseq_dual.pipeline.progress import ProgressLine, duration
 from fairseq_dual.pipeline.shell import output_of
 from fairseq_dual.pipeline.step import Step
 from fairseq_dual.report.logs import best_bleu, parse_record, read_log
+from fairseq_dual.report.run import exported_bleu
 
 COMMANDS = "commands.sh"
 # Plans end annealing early on purpose.
@@ -42,9 +43,9 @@ class Runner:
         is_whole, began = step.name not in self.record.lengths, time.monotonic()
         self.folder.remove(step.makes)
         try:
-            while updates := self._run(step, later):
-                step, is_whole = step.lasting(updates), False
-                self.line.keep(f"{step.name}: now {updates:,} updates, to end on time")
+            while steps := self._run(step, later):
+                step, later, is_whole = steps[0], steps[1:], False
+                self.line.keep(f"{step.name}: now {step.updates:,} updates, to end on time")
         except UserError as error:
             if not step.tolerates or step.tolerates not in str(error):
                 raise
@@ -52,16 +53,15 @@ class Runner:
         seconds = time.monotonic() - began
         if is_whole:
             self.clock.see_whole(step, seconds)
-        score = best_bleu(read_log(self.folder.path / step.log)) if step.schedule else None
-        self.record.finished[step.name] = score
+        self.record.finished[step.name] = score = self._score(step)
         self._save()
         self.folder.remove(step.spends)
-        if (step.schedule and later is not None) or seconds > 60:
+        if (step.schedule and later is not None) or score is not None or seconds > 60:
             found = "" if score is None else f", valid BLEU {score:.1f}"
             self.line.keep(f"{step.name}: took {duration(seconds)}{found}")
 
-    def _run(self, step: Step, later: list[Step] | None) -> int | None:
-        """To its end; or to a checkpoint, from which it is to go on with the length returned."""
+    def _run(self, step: Step, later: list[Step] | None) -> list[Step] | None:
+        """To its end; or to a checkpoint, from which the steps that it returns go on."""
         if step.schedule:
             self.record.lengths[step.name] = step.updates
         self._save()
@@ -79,14 +79,19 @@ class Runner:
                 elif kind == "train":
                     continue
                 elif last == "valid":  # so its checkpoint is whole, and this rate is not training's
-                    if updates := self.clock.better_length(step, update, later or []):
-                        return updates
+                    if steps := self.clock.refitted(step, update, later or []):
+                        return steps
                 elif last and values.get("ups"):
                     rates.append(values["ups"])
                     self.clock.see_speed(step, harmonic_mean(rates))
                 self.line.show(self._status(step, update, score, later))
                 last = kind
         return None
+
+    def _score(self, step: Step) -> float | None:
+        if step.schedule:
+            return best_bleu(read_log(self.folder.path / step.log))
+        return exported_bleu(self.folder.path / step.name) if step.kind == "export" else None
 
     def _read(self, line: str) -> tuple[str, dict[str, float]] | None:
         if warning := _WARNING.search(line):

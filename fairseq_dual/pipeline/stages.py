@@ -20,7 +20,7 @@ Stage = Generator[Step, None, str]
 Round = Callable[[str, str | None, int], Iterator[Step]]  # from its name, its start and its number
 
 START = "from"  # the run's copy of the model that it goes on from
-_DECLINE = 1.0  # valid BLEU lost since the best checkpoint, from which the last are not averaged
+_DECLINE = 1.0  # a loss of BLEU in training's validation that is surely harm
 _GAIN = 0.2  # valid BLEU that earns a further round
 
 
@@ -49,6 +49,13 @@ class Stages:
 
     def best(self, *names: str | None) -> str:
         return max(filter(None, reversed(names)), key=self.score)
+
+    def best_stage(self, rows: dict[str, str]) -> str:
+        """`rows` has each stage's best round. Their exported models are what is compared, as
+        training's plain search understates a model that only ends too early.
+        """
+        models = [f"{name}/model" for name, own in rows.items() if self.score(own) > -math.inf]
+        return self.best(*models).removesuffix("/model")
 
     def prepare(self, *flags: str | list[str], **parts: list[str]) -> Step:
         """A further data folder. It has the run's valid set, also if that was held out."""
@@ -120,16 +127,18 @@ class Stages:
         return "--source-lm {} --target-lm {}".format(*paths)
 
     def _rounds(self, name: str, start: str | None, one: Round, rounds: int | None = None) -> Stage:
-        """Each starts from the best model so far. The last has the stage's name, if it is known."""
+        """Each starts from the best so far. The last has the stage's name, if it is known."""
         is_open_ended = self.recipe.is_open_ended and not (rounds and self.request.rounds)
         done: list[str] = []
+        before, bar = start, self.score(start) - _DECLINE if start else -math.inf
         for number in count(1):
             is_last = number == (rounds or 1) and not is_open_ended
             own = name if is_last else f"{name}.round{number}"
-            before = self.best(start, *done) if start or done else None
             yield from one(own, before, number)
             done.append(own)
-            has_gained = not before or self.score(own) >= self.score(before) + _GAIN
+            has_gained = self.score(own) >= bar + _GAIN
+            if self.score(own) >= bar:
+                before, bar = own, self.score(own)
             if is_last or (is_open_ended and (self.score(own) == math.inf or not has_gained)):
                 break
         return self.best(*done)
@@ -202,8 +211,6 @@ class Stages:
                 yield commands.translate(model, text, f"{name}/{split}.{d}", own, size.tokens)
 
     def conclude(self, rows: dict[str, str]) -> Iterator[Step]:
-        """`rows` has each stage's best round. The best of those is the run's model."""
-        best = self.best(*rows.values())
-        yield commands.copy(next(f"{x}/model" for x in rows if rows[x] == best), "model")
+        yield commands.copy(f"{self.best_stage(rows)}/model", "model")
         tokenizer = f"--tokenize {self.request.tokenize}" if self.request.tokenize else ""
         yield Step("report", "report", command("fairseq-dual report .", tokenizer), costs.REPORT)

@@ -18,8 +18,7 @@ from fairseq_dual.evaluation.significance import (
     p_value,
     trials,
 )
-from fairseq_dual.report.logs import best_bleu
-from fairseq_dual.report.run import BACK_TRANSLATION, Run
+from fairseq_dual.report.run import BACK_TRANSLATION, Run, exported_bleu
 from fairseq_dual.text.languages import likely_language
 
 Table = list[list[str]]  # the first row is the head
@@ -47,7 +46,7 @@ class Row:
     name: str
     description: str
     seeds: int
-    valid_bleu: float | None  # the best that training logged
+    valid_bleu: float | None  # of its exported model
     mean: Judged
     directions: dict[str, Judged]
     chrf: dict[str, float]
@@ -87,7 +86,7 @@ class Results:
                 system.name,
                 system.description,
                 len(system.folders),
-                best_bleu(system.log),
+                exported_bleu(system.folders[0] / "model"),
                 self._judged(system.name, both),
                 {str(d): self._judged(system.name, [d]) for d in both},
                 {str(d): self._chrf(system.name, d) for d in both},
@@ -129,7 +128,7 @@ class Results:
             f"±: the 95% interval of {RESAMPLES:,} resamples of the test set. p: sacreBLEU's "
             f"approximate randomization, {trials(size):,} trials. Neither covers the luck of "
             "training.",
-            "valid: mean BLEU in training's validation, with the plain search. It picks the model.",
+            "valid: mean BLEU on the valid pairs that `export` tuned on. It picks the model.",
             *["With no test set, all scores are of valid, and so a little high."]
             * (self.run.split == "valid"),
         ]

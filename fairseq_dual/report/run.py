@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
+from statistics import fmean
 
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.folders import translator_path
+from fairseq_dual.folders import read_manifest, translator_path
 from fairseq_dual.report.logs import Log, joined, read_log
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.segmenter import segmenter_names
@@ -46,6 +47,14 @@ class System:
         folder = self.folders[0]
         rounds = takewhile(Path.is_dir, (Path(f"{folder}.round{n}") for n in count(1)))
         return joined([read_log(x / "train.log") for x in (*rounds, folder)])
+
+
+def exported_bleu(model: Path) -> float | None:
+    """On valid, as `translate` takes it on a CPU: the mean of the directions."""
+    manifest = read_manifest(model)
+    records = manifest.get("ctranslate2", manifest.get("directions", {})).values()
+    scores = [x["valid_bleu"][0] for x in records if x.get("valid_bleu")]
+    return fmean(scores) if scores else None
 
 
 def runs_in(path: Path) -> list["Run"]:

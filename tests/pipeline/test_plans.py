@@ -11,6 +11,7 @@ import pytest
 from commands import dual
 
 from fairseq_dual.errors import UserError
+from fairseq_dual.folders import write_manifest
 from fairseq_dual.pipeline import clock, runner, train
 from fairseq_dual.pipeline.hardware import Hardware, value_of
 from fairseq_dual.pipeline.recipe import PRESETS, read_preset
@@ -31,6 +32,11 @@ class Machine:
         (log := folder / step.log).parent.mkdir(parents=True, exist_ok=True)
         if step.kind == "prepare":
             shutil.copytree(self.data, folder / step.name)
+        if step.kind == "export":
+            trained = re.search(r"--path (\S+)/", step.command)[1]
+            score = self.scores.get(step.name, self.scores.get(trained, 1))
+            (folder / step.name).mkdir(parents=True)
+            write_manifest(folder / step.name, directions={"aa-bb": {"valid_bleu": [score]}})
         if step.kind == "filter":
             (folder / "filtered").mkdir()
             (folder / "filtered/pairs.dropped.jsonl").write_text("\n" * self.misaligned)
@@ -93,6 +99,20 @@ def test_a_stage_that_does_harm_is_passed_over(machine):
     assert machine.start_of("annealed") == machine.start_of("dual") == "annealed.round1"
     assert machine.commands["annealed/model"].endswith("annealed.round1/checkpoint_best.pt")
     assert machine.commands["model"] == "cp -R annealed/model/. model"
+
+
+def test_stages_are_compared_as_they_are_exported(machine):
+    machine.scores = {"baseline": 10, "annealed": 9.5, "annealed/model": 12, "dual": 11}
+    machine.run("--preset small")
+    assert machine.start_of("dual") == "annealed"
+    assert machine.commands["model"] == "cp -R annealed/model/. model"
+
+
+def test_time_that_is_won_is_shared_among_the_stages(machine):
+    machine.speeds = {"trial": 2000, "all": 4000}
+    plan = re.findall(r"^  (\S+) +([\d,]+) updates", machine.run("--minutes 25 --rounds 1"), re.M)
+    growth = [machine.saved[name] / int(updates.replace(",", "")) for name, updates in plan]
+    assert 1.5 < growth[0] <= growth[1] < 2.5
 
 
 def test_with_no_time_given_each_stage_goes_on_while_it_gains(machine):
