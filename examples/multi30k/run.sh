@@ -3,7 +3,7 @@
 set -euo pipefail
 here=$(dirname "$0")
 source "$here/../environment.sh"
-! has -h "$@" && ! has --help "$@" || exec "$here/../mn-zh/ablation.sh" --help
+if has -h "$@" || has --help "$@"; then exec "$here/../mn-zh/ablation.sh" --help; fi
 install recipe
 
 copy=() options=(--out runs/multi30k)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fairseq_dual.corpus.dropped import DROPPED
 from fairseq_dual.pipeline import costs
 from fairseq_dual.pipeline.recipe import Schedule
+from fairseq_dual.pipeline.rows import Rows
 from fairseq_dual.pipeline.stages import START, Stage, Stages
 from fairseq_dual.pipeline.step import Step, command
 
@@ -14,31 +15,27 @@ _NOISY = 0.03  # the share of dropped pairs from which filtering is worth a tria
 
 
 def usual_course(stages: Stages) -> Iterator[Step]:
-    recipe, rows = stages.recipe, dict[str, str]()
-
-    def row(name: str, stage: Stage) -> Iterator[Step]:
-        rows[name] = yield from stage
-        yield from stages.evaluate(name, rows[name])
+    recipe, rows = stages.recipe, Rows(stages.judges)
+    back_translates = recipe.back_translates and stages.sizes.most_mono.tokens
+    is_last = not (back_translates or recipe.plays)
 
     def best() -> str:
-        return rows[stages.best_stage(rows)]
+        return rows.rounds[rows.best(stages)]
 
     if recipe.plays:
         yield from stages.language_models()
     if stages.request.start:
-        yield from row("start", _untouched(stages))
-    yield from row("baseline", stages.baseline("baseline", rows.get("start")))
-    back_translates = recipe.back_translates and stages.sizes.most_mono.tokens
-    is_last = not (back_translates or recipe.plays)
+        yield from rows.add(stages, "start", _untouched(stages))
+    yield from rows.add(stages, "baseline", stages.baseline("baseline", rows.rounds.get("start")))
     if recipe.filters and (winner := (yield from _try_filtering(stages, best(), is_last))):
-        rows[winner] = winner
-        yield from stages.evaluate(winner, winner)
+        yield from rows.add(stages, winner)
         stages = replace(stages, data="filtered/data") if winner == "filtered" else stages
     if back_translates:
-        yield from row("annealed", stages.back_translate("annealed", best(), recipe.annealing))
+        annealed = stages.back_translate("annealed", best(), recipe.annealing)
+        yield from rows.add(stages, "annealed", annealed)
     if recipe.plays:
-        yield from row("dual", stages.play("dual", best(), stages.judges))
-    yield from stages.conclude(rows)
+        yield from rows.add(stages, "dual", stages.play("dual", best(), stages.judges))
+    yield from rows.conclude(stages)
 
 
 def _untouched(stages: Stages) -> Stage:

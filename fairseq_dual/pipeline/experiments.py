@@ -3,10 +3,12 @@
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from functools import partial
 
 from fairseq_dual.errors import require
 from fairseq_dual.pipeline.recipe import Schedule
-from fairseq_dual.pipeline.stages import Stage, Stages
+from fairseq_dual.pipeline.rows import Rows, translations
+from fairseq_dual.pipeline.stages import Stages
 from fairseq_dual.pipeline.step import Step
 
 
@@ -19,33 +21,30 @@ def ablation(stages: Stages) -> Iterator[Step]:
         yield from _systems(replace(stages, seed=seed), f"seed{seed}/")
     if full := stages.request.full:
         yield from _ceiling(stages, full)
-    yield from stages.conclude(rows)
+    yield from rows.conclude(stages)
 
 
 def segmentations(stages: Stages) -> Iterator[Step]:
     """The baseline under each segmentation of -t."""
-    rows = {}
+    rows = Rows()
     for method in ("char", "word", "bpe", "word+bpe"):
         own = replace(stages, data=f"{method}/data")
         yield _prepare(own, f"--segment {stages.direction.target}={method}")
-        rows[method] = yield from own.baseline(method)
-        yield from own.evaluate(method, method, judges="")
-    yield from stages.conclude(rows)
+        yield from rows.add(own, method, own.baseline(method))
+    yield from rows.conclude(stages)
 
 
 EXPERIMENTS = {"ablation": ablation, "segmentation": segmentations}
 
 
-def _systems(stages: Stages, at: str) -> Generator[Step, None, dict[str, str]]:
-    recipe, judges, rows = stages.recipe, stages.judges, dict[str, str]()
+def _systems(stages: Stages, at: str) -> Generator[Step, None, Rows]:
+    recipe, judges, rows = stages.recipe, stages.judges, Rows(stages.judges)
     baseline, annealed, mixed = (at + name for name in ("baseline", "annealed", "fixed-mix"))
 
-    def row(name: str, stage: Stage) -> Iterator[Step]:
-        rows[name] = yield from stage
-        yield from stages.evaluate(name, rows[name])
+    row = partial(rows.add, stages)
 
     def game(name: str, start: str, flags: str) -> Iterator[Step]:
-        return row(at + name, stages.play(at + name, rows[start], flags))
+        return row(at + name, stages.play(at + name, rows.rounds[start], flags))
 
     yield from row(baseline, stages.baseline(baseline))
     yield from row(annealed, stages.back_translate(annealed, baseline, recipe.annealing))
@@ -60,10 +59,10 @@ def _systems(stages: Stages, at: str) -> Generator[Step, None, dict[str, str]]:
     rate, saves = recipe.annealed_schedule.rate, recipe.annealed_schedule.saves
     schedule = Schedule(_further_updates(stages), rate, 2 * saves)
     yield stages.supervise(f"{at}supervised", baseline, schedule, recipe.from_scratch)
-    yield from stages.evaluate(f"{at}supervised", f"{at}supervised")
-    if stages.score(rows[f"{at}dual"]) >= 0:
+    yield from row(f"{at}supervised")
+    if f"{at}dual" in rows.rounds:
         yield Step(f"{at}reranked", "copy", f"mkdir -p {at}reranked")
-        yield from stages.translate(f"{at}reranked", f"{at}dual/model", "--rerank --beam 8")
+        yield from translations(stages, f"{at}reranked", f"{at}dual/model", "--rerank --beam 8")
     return rows
 
 
@@ -77,7 +76,7 @@ def _ceiling(stages: Stages, full: str) -> Iterator[Step]:
     whole = stages.recipe.baseline_schedule
     schedule = Schedule(whole.updates + _further_updates(stages), whole.rate, whole.saves)
     yield own.supervise("ceiling", None, schedule)
-    yield from own.evaluate("ceiling", "ceiling", judges="")
+    yield from Rows().add(own, "ceiling")
 
 
 def _further_updates(stages: Stages) -> int:

@@ -7,20 +7,18 @@ from itertools import count
 
 from fairseq_dual.direction import Direction
 from fairseq_dual.pipeline import commands, costs
-from fairseq_dual.pipeline.commands import NUMBERED
 from fairseq_dual.pipeline.folder import RunFolder
 from fairseq_dual.pipeline.hardware import Hardware, value_of
 from fairseq_dual.pipeline.recipe import Recipe, Schedule
 from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.sizes import Sizes
 from fairseq_dual.pipeline.step import Step, command
-from fairseq_dual.report.logs import read_log
 
 Stage = Generator[Step, None, str]
 Round = Callable[[str, str | None, int], Iterator[Step]]  # from its name, its start and its number
 
 START = "from"  # the run's copy of the model that it goes on from
-_DECLINE = 1.0  # a loss of BLEU in training's validation that is surely harm
+DECLINE = 1.0  # a loss of BLEU in training's validation that is surely harm
 _GAIN = 0.2  # valid BLEU that earns a further round
 
 
@@ -47,15 +45,8 @@ class Stages:
         score = self.folder.record.finished.get(name, math.inf)
         return -math.inf if score is None else score
 
-    def best(self, *names: str | None) -> str:
-        return max(filter(None, reversed(names)), key=self.score)
-
-    def best_stage(self, rows: dict[str, str]) -> str:
-        """`rows` has each stage's best round. Their exported models are what is compared, as
-        training's plain search understates a model that only ends too early.
-        """
-        models = [f"{name}/model" for name, own in rows.items() if self.score(own) > -math.inf]
-        return self.best(*models).removesuffix("/model")
+    def best(self, *names: str) -> str:
+        return max(reversed(names), key=self.score)
 
     def prepare(self, *flags: str | list[str], **parts: list[str]) -> Step:
         """A further data folder. It has the run's valid set, also if that was held out."""
@@ -63,8 +54,6 @@ class Stages:
             self.request, corpus={"valid": ["data/text/valid"]} | self.request.corpus | parts
         )
         return commands.prepare(self.data, request, self.data, self.pair, *flags)
-
-    # Training
 
     def language_models(self) -> Iterator[Step]:
         flags, schedule = self.recipe.language_model, self.recipe.lm_schedule
@@ -130,7 +119,7 @@ class Stages:
         """Each starts from the best so far. The last has the stage's name, if it is known."""
         is_open_ended = self.recipe.is_open_ended and not (rounds and self.request.rounds)
         done: list[str] = []
-        before, bar = start, self.score(start) - _DECLINE if start else -math.inf
+        before, bar = start, self.score(start) - DECLINE if start else -math.inf
         for number in count(1):
             is_last = number == (rounds or 1) and not is_open_ended
             own = name if is_last else f"{name}.round{number}"
@@ -169,48 +158,3 @@ class Stages:
     def _seed(self, number: int) -> int:
         """A round that starts where the last did must not repeat it."""
         return self.seed + 1000 * (number - 1)
-
-    # A row of the table
-
-    def evaluate(self, name: str, best: str, judges: str | None = None) -> Iterator[Step]:
-        """Export the stage's best round, and translate the test sets."""
-        if self.score(best) == -math.inf:  # a game that collapsed before it was validated
-            return
-        is_averaged = best == name and self._can_average(name)
-        paths = f"{best}/{NUMBERED if is_averaged else 'checkpoint_best.pt'}"
-        flags = f"{self.judges if judges is None else judges} {self.recipe.exporting}"
-        text = command(f"fairseq-dual export {self.data} {flags} --out {name}/model --path")
-        lines = min(self.sizes.valid.sentences, value_of("--tune-lines", flags) or 2000)
-        engines = 1 if "--tune-once" in flags else 3  # torch takes twice as long again
-        rounds = [x for x in self.folder.record.finished if x.partition(".round")[0] == name]
-        beaten = [f"{x}/checkpoint_best.pt" for x in rounds if x not in (best, name)]
-        yield Step(
-            f"{name}/model",
-            "export",
-            f"{text} {paths}",
-            costs.WITH_TORCH,
-            costs.TUNING * engines * lines * self.sizes.valid.length,
-            makes=(f"{name}/model",),
-            spends=(f"{name}/{NUMBERED}", *beaten),
-        )
-        yield from self.translate(name, f"{name}/model")
-
-    def _can_average(self, name: str) -> bool:
-        if self.recipe.averaged == 1 or name not in self.folder.record.finished:
-            return self.recipe.averaged > 1
-        folder = self.folder.path / name
-        last = read_log(folder / "train.log")["valid"][-1]["bleu"]
-        # fairseq numbers no checkpoint at the end of an epoch, so a short run may have none.
-        return any(folder.glob(NUMBERED)) and last >= self.score(name) - _DECLINE
-
-    def translate(self, name: str, model: str, flags: str = "") -> Iterator[Step]:
-        flags = f"{self.recipe.decoding} {self.hardware.gpu_precision} {flags}"
-        for split, size in self.sizes.tests.items():
-            for d in (self.direction, self.direction.reverse):
-                text, own = f"data/text/{split}.{d.source}", f"-s {d.source} -t {d.target} {flags}"
-                yield commands.translate(model, text, f"{name}/{split}.{d}", own, size.tokens)
-
-    def conclude(self, rows: dict[str, str]) -> Iterator[Step]:
-        yield commands.copy(f"{self.best_stage(rows)}/model", "model")
-        tokenizer = f"--tokenize {self.request.tokenize}" if self.request.tokenize else ""
-        yield Step("report", "report", command("fairseq-dual report .", tokenizer), costs.REPORT)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairseq_dual.pipeline import commands, planning
+from fairseq_dual.pipeline import commands, networks, planning
 from fairseq_dual.pipeline.clock import Clock
 from fairseq_dual.pipeline.course import usual_course
 from fairseq_dual.pipeline.experiments import EXPERIMENTS
@@ -69,7 +69,7 @@ class _Run:
         return course
 
     def _for_styles(self) -> Course:
-        self.record.speed = self.record.speed or planning.NETWORKS[0].likely_speed(self.hardware)
+        self.record.speed = self.record.speed or networks.NETWORKS[0].likely_speed(self.hardware)
         course = partial(style_course, self.request, self.hardware)
         list(course())  # a faulty preset is refused before any work
         styles = f"--styles {','.join(self.request.langs)}"
@@ -95,9 +95,9 @@ class _Run:
 
     def _recipe(self, preset: Recipe | None, sizes: Sizes) -> Recipe:
         request, hardware, record = self.request, self.hardware, self.record
-        network = planning.choose_network(sizes, hardware, request.minutes)
+        network = networks.choose_network(sizes, hardware, request.minutes)
         if request.start:
-            network = planning.network_of(request.start / "{}-{}.pt".format(*request.langs))
+            network = networks.network_of(request.start / "{}-{}.pt".format(*request.langs))
 
         def at_speed() -> Recipe:
             record.speed = record.speed or network.likely_speed(hardware)

@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 # Relative paths, as checkpoints record them.
-cp -r "$checkout/fairseq_dual" .
+cp -R "$checkout/fairseq_dual" .
 export PYTHONPATH=$work:$support
 mkdir text loop-text
 
