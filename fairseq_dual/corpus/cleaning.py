@@ -39,17 +39,17 @@ class Side:
 
 def in_their_languages(row: list[str], sides: list[Side]) -> list[str] | Reason:
     """The row, with its sides swapped back if that mends it."""
-
-    def fits(lines: list[str]) -> bool:
-        partners = lines[::-1] if len(lines) == 2 else [None]
-        each = zip(sides, lines, partners, strict=True)
-        return not any(x.check and x.check.is_foreign(line, other) for x, line, other in each)
-
-    if len(row) == 2 and sides[0].check and is_copy(*row):
-        return Reason.COPY
-    if fits(row):
+    first, second = sides[0].check, sides[-1].check
+    if not (first and second):
         return row
-    return row[::-1] if len(row) == 2 and fits(row[::-1]) else Reason.LANGUAGE
+    if len(row) == 1:
+        return Reason.LANGUAGE if first.is_foreign(row[0]) else row
+    if is_copy(*row):
+        return Reason.COPY
+    for pair in (row, row[::-1]):
+        if not (first.is_foreign(*pair) or second.is_foreign(*pair[::-1])):
+            return pair
+    return Reason.LANGUAGE
 
 
 def fingerprint(*lines: str) -> bytes:

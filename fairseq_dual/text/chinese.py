@@ -10,17 +10,19 @@ from typing import Any
 
 _TOTAL = 60_101_967  # of the counts in the dictionary of the pinned release
 _LOADING = Lock()
+_LOADED: set[str] = set()  # the characters whose words are in the dictionary
 _first_character = itemgetter(slice(3))  # in UTF-8, for the Han that jieba cuts
 
 
 def cut_chinese(text: str) -> Iterator[str]:
-    with _LOADING:
-        for character in text:
-            _load_words_from(character)
+    if not _LOADED.issuperset(text):
+        with _LOADING:
+            for character in set(text) - _LOADED:
+                _load_words_from(character)
+                _LOADED.add(character)
     return _jieba()[0].cut(text)
 
 
-@cache
 def _load_words_from(character: str) -> None:
     (tokenizer, entries), start = _jieba(), _first_character(character.encode())
     first, last = (

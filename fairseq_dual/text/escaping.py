@@ -20,7 +20,8 @@ STAND_INS = {char: chr(0x10F001 + index) for index, char in enumerate(_FRAGILE)}
 
 _ESCAPES = STAND_INS | {char: _LITERAL + char for char in [_LITERAL, *STAND_INS.values()]}
 _ORIGINALS = {escaped: char for char, escaped in _ESCAPES.items()}
-_TO_ESCAPE = re.compile(f"[{re.escape(''.join(_ESCAPES))}]")
+# As a range, since `re` tries characters past U+FFFF one by one.
+_TO_ESCAPE = re.compile(f"[{re.escape(''.join(_FRAGILE))}{_LITERAL}-{max(STAND_INS.values())}]")
 _TO_RESTORE = re.compile("|".join(sorted(_ORIGINALS, key=len, reverse=True)))
 _SPACES = re.compile("  +")
 
