@@ -1,6 +1,5 @@
 """The commands that both translation and style transfer are made of."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import fairseq_dual
@@ -19,14 +18,12 @@ _TRAINING = (
 _SENTENCE = 15  # tokens, for a batch that is counted in sentences
 
 
-def prepare(name: str, request: Request, out: str, *flags: str | list[str]) -> Step:
-    def corpus() -> Iterator[list[str]]:
-        yield from ([f"--{part}", *prefixes] for part, prefixes in request.corpus.items())
-        if request.encoding:
-            yield ["--encoding", request.encoding]
-
-    text = command("fairseq-dual prepare", *corpus(), *flags, f"--out {out}")
-    return Step(name, "prepare", text, costs.WITH_TORCH, makes=(out,))
+def prepare(request: Request, out: str, *flags: str | list[str]) -> Step:
+    corpus = [[f"--{part}", *prefixes] for part, prefixes in request.corpus.items()]
+    if request.encoding:
+        corpus.append(["--encoding", request.encoding])
+    text = command("fairseq-dual prepare", *corpus, *flags, f"--out {out}")
+    return Step(out, "prepare", text, costs.WITH_TORCH, makes=(out,))
 
 
 def train(

@@ -53,7 +53,7 @@ class Stages:
         request = replace(
             self.request, corpus={"valid": ["data/text/valid"]} | self.request.corpus | parts
         )
-        return commands.prepare(self.data, request, self.data, self.pair, *flags)
+        return commands.prepare(request, self.data, self.pair, *flags)
 
     def language_models(self) -> Iterator[Step]:
         flags, schedule = self.recipe.language_model, self.recipe.lm_schedule

@@ -117,7 +117,7 @@ class _Run:
         return at_speed()
 
     def _prepare(self, *flags: str) -> None:
-        self.runner.take(commands.prepare("data", self.request, "data", *flags))
+        self.runner.take(commands.prepare(self.request, "data", *flags))
         self.line.keep((self.folder.path / "data/report.txt").read_text("utf-8"))
 
     def _require_disk(self, recipe: Recipe) -> None:
