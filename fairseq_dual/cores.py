@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -15,6 +16,12 @@ def usable_cores() -> int:
     """For arithmetic, which follows OMP_NUM_THREADS as torch does."""
     wanted = os.environ.get("OMP_NUM_THREADS", "")
     return int(wanted) if wanted.isdecimal() and int(wanted) else CORES
+
+
+def batched(items: Iterable[Task], size: int) -> Iterator[list[Task]]:
+    """`itertools.batched` needs Python 3.12."""
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, size)), [])
 
 
 def started_ahead(tasks: Iterable[Task], lead: int) -> Iterator[Task]:

@@ -4,8 +4,10 @@ import errno
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import blake2b
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +33,25 @@ def ctranslate2_path(folder: Path, network: Direction | str) -> Path:
     return folder / "ctranslate2" / name
 
 
+def tested_splits(data: Path, lang: str) -> list[str]:
+    """A data folder's test sets, or valid if it has none."""
+    names = (f"test{n or ''}" for n in count())
+    return list(takewhile(lambda x: (data / f"text/{x}.{lang}").exists(), names)) or ["valid"]
+
+
 def contents(folder: Path) -> list[Path]:
     """Without what a new disk or a killed command has left there."""
     return [x for x in folder.iterdir() if x.name != "lost+found" and DRAFT not in x.name]
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    """Of the files' contents."""
+    digest = blake2b(digest_size=8)
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def require_free(path: Path) -> None:

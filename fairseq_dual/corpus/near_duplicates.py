@@ -4,10 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, count, islice
+from itertools import accumulate, chain, count
 from typing import Any
 
 import numpy as np
+
+from fairseq_dual.cores import batched
 
 _NEAR = 0.6  # of two lines' character trigrams, the share that both have
 _RARER = 0.7
@@ -24,8 +26,7 @@ def near_duplicated(candidates: dict[int, str], lines: Iterable[str]) -> set[int
     needed = np.array([len(r) - (1 - _NEAR) * len(x) for r, x in zip(rarer, own, strict=True)])
     columns = {x: n for n, x in enumerate(set(chain.from_iterable(rarer)))}
     having, found = _matrix(rarer, columns).T.tocsr(), set[int]()
-    stream = map(_trigrams, lines)
-    for start, chunk in zip(count(0, _CHUNK), iter(lambda: list(islice(stream, _CHUNK)), [])):
+    for start, chunk in zip(count(0, _CHUNK), batched(map(_trigrams, lines), _CHUNK)):
         hits = (_matrix(chunk, columns) @ having).tocoo()
         enough = hits.data >= needed[hits.col] - 1e-6
         for line, n in zip(hits.row[enough].tolist(), hits.col[enough].tolist(), strict=True):

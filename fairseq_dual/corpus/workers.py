@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from itertools import islice
 from multiprocessing import parent_process
 from threading import Thread
 from typing import TypeVar
 
 from tqdm import tqdm
 
-from fairseq_dual.cores import CORES, started_ahead
+from fairseq_dual.cores import CORES, batched, started_ahead
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,6 +36,6 @@ def map_chunks(
     pool: Executor, work: Callable[[list[Item]], Result], items: Iterable[Item], label: str
 ) -> Iterator[Result]:
     """Like `pool.map` over chunks, but reading only a little ahead of the workers."""
-    stream = iter(tqdm(items, label, unit=" lines", unit_scale=True, disable=None, leave=False))
-    tasks = (pool.submit(work, chunk) for chunk in iter(lambda: list(islice(stream, _CHUNK)), []))
+    stream = tqdm(items, label, unit=" lines", unit_scale=True, disable=None, leave=False)
+    tasks = (pool.submit(work, chunk) for chunk in batched(stream, _CHUNK))
     return (task.result() for task in started_ahead(tasks, 2 * CORES))

@@ -13,10 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_dual.cores import batched
 from fairseq_dual.corpus.dropped import DROPPED, as_dropped
 from fairseq_dual.corpus.sources import Row
 from fairseq_dual.corpus.word_alignment import Pair, Scores, stems, word_evidence
-from fairseq_dual.errors import require
+from fairseq_dual.errors import UNALIGNED, require
 from fairseq_dual.inference.translator import Translator
 from fairseq_dual.text.columns import Langs
 
@@ -50,7 +51,7 @@ def filter_pairs(
         least_evidence = _least(evidence, by_chance)
         require(
             max(least, least_evidence) > -math.inf,
-            "most pairs score no better than mismatched ones: are the files aligned, and enough? "
+            f"{UNALIGNED}: are the files aligned, and enough? "
             "To filter them all the same, give --min-score",
         )
         kept = (scores > 0) & (scores >= least) & (evidence >= least_evidence)
@@ -88,8 +89,7 @@ def _word_evidence(pairs: Callable[[], Iterator[Pair]], count: int) -> tuple[Sco
 
 
 def _blocks(pairs: Iterator[Pair], size: int) -> Iterator[list[Pair]]:
-    stream = iter(tqdm(pairs, unit=" pairs", disable=None, leave=False))
-    return iter(lambda: list(islice(stream, size)), [])
+    return batched(tqdm(pairs, unit=" pairs", disable=None, leave=False), size)
 
 
 def _mismatched(pairs: list[Pair]) -> list[Pair]:

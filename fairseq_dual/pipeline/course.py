@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from fairseq_dual.corpus.dropped import DROPPED
+from fairseq_dual.errors import UNALIGNED
 from fairseq_dual.pipeline import costs
 from fairseq_dual.pipeline.recipe import Schedule
 from fairseq_dual.pipeline.rows import Rows
@@ -57,7 +58,7 @@ def _try_filtering(stages: Stages, start: str, is_last: bool) -> Generator[Step,
         command(text),
         costs.WITHOUT_TORCH,
         costs.FILTERING * stages.sizes.train.tokens,
-        tolerates="most pairs score no better than mismatched ones",
+        tolerates=UNALIGNED,
         makes=(f"{_FILTERED}.*",),
     )
     dropped = stages.folder.path / f"{_FILTERED}.{DROPPED}"

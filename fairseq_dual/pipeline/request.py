@@ -1,11 +1,11 @@
 """What a user asked `train` for."""
 
 from dataclasses import asdict, dataclass
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 from fairseq_dual.corpus.files import find_side, find_table
+from fairseq_dual.folders import digest_of
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,9 @@ class Request:
         return fixed | {
             "langs": list(self.langs),
             "corpus": {part: self.digest(prefixes) for part, prefixes in self.corpus.items()},
-            "start": self.start and _digest(sorted(self.start.glob("*.pt"))),
+            "start": self.start and digest_of(sorted(self.start.glob("*.pt"))),
         }
 
     def digest(self, prefixes: list[str]) -> str:
         named = ([find_table(x), *(find_side(x, lang) for lang in self.langs)] for x in prefixes)
-        return _digest([path for paths in named for path in paths if path])
-
-
-def _digest(paths: list[Path]) -> str:
-    digest = blake2b(digest_size=8)
-    for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()
+        return digest_of(path for paths in named for path in paths if path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_dual.corpus.binary import COPYING, dataset_prefix, read_sizes
+from fairseq_dual.folders import tested_splits
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,7 @@ class Sizes:
         self.train, self.valid = pairs("train"), pairs("valid")
         self.epoch = self.train.tokens + pairs(COPYING).tokens
         self.mono = {x: Size.of([dataset_prefix(data, "train", x, None, x)]) for x in langs}
-        names = sorted(x.name.split(".")[0] for x in data.glob(f"text/test*.{langs[0]}"))
-        # With no test set, the table is of valid.
-        self.tests = {name: pairs(name) for name in names or ["valid"]}
+        self.tests = {name: pairs(name) for name in tested_splits(data, langs[0])}
 
     @property
     def most_mono(self) -> Size:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from fairseq_dual.direction import Direction
+from fairseq_dual.errors import COLLAPSED
 from fairseq_dual.pipeline import commands, costs
 from fairseq_dual.pipeline.folder import RunFolder
 from fairseq_dual.pipeline.hardware import Hardware, value_of
@@ -101,7 +102,7 @@ class Stages:
         def one(name: str, start: str | None, number: int) -> Iterator[Step]:
             own = f"--criterion dual_reinforce {self.recipe.game} {flags}"
             step = self._train(name, "game", start, self.recipe.dual_schedule, own, number)
-            yield replace(step, tolerates="the game collapsed")
+            yield replace(step, tolerates=COLLAPSED)
 
         return self._rounds(name, start, one)
 

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.folders import read_manifest, translator_path
+from fairseq_dual.folders import read_manifest, tested_splits, translator_path
 from fairseq_dual.report.logs import Log, joined, read_log
 from fairseq_dual.text.lines import read_lines
 from fairseq_dual.text.segmenter import segmenter_names
@@ -61,10 +61,8 @@ def runs_in(path: Path) -> list["Run"]:
     """One for each test set that has been translated, or else for valid."""
     langs = list(segmenter_names(path / "data"))
     require(langs, f"{path} has no folder `data` from `prepare`: give the --out of `train`")
-    names = (f"test{n or ''}" for n in count())
-    splits = takewhile(lambda x: (path / f"data/text/{x}.{langs[0]}").exists(), names)
     direction = Direction(langs[0], langs[1])
-    runs = [Run(path, direction, split) for split in list(splits) or ["valid"]]
+    runs = [Run(path, direction, split) for split in tested_splits(path / "data", langs[0])]
     split = runs[0].split
     require(
         any(run.systems for run in runs),

@@ -38,7 +38,7 @@ def read_csv(path: Path, encoding: str | None) -> Rows:
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     # Sentences hold commas most often, so those win no tie.
-    return _read_quoted(path, encoding, max("\t;,", key=agreeing_rows))
+    return _read_quoted(path, encoding, max("\t|;,", key=agreeing_rows))
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from fairseq_dual.errors import UserError, require
+from fairseq_dual.errors import COLLAPSED, UserError, require
 
 WINDOW = 20  # updates that a running mean spans
 
@@ -56,15 +56,13 @@ class Monitor:
                 self.once_well[key] = self.once_well.get(key, False) or symptom.well(mean)
                 if count == WINDOW and self.once_well[key] and symptom.ill(mean):
                     found = symptom.meaning.format(mean)
-                    raise UserError(
-                        f"the game collapsed: {direction} translations {found}. {_CURE}"
-                    )
+                    raise UserError(f"{COLLAPSED}: {direction} translations {found}. {_CURE}")
 
     def see_bleu(self, bleu: float) -> None:
         self.best_bleu = max(self.best_bleu, bleu)
         require(
             self.best_bleu < 5 or bleu > self.best_bleu / 5,
-            f"the game collapsed: valid BLEU fell from {self.best_bleu} to {bleu}. {_CURE}",
+            f"{COLLAPSED}: valid BLEU fell from {self.best_bleu} to {bleu}. {_CURE}",
         )
 
     @property

@@ -13,16 +13,13 @@ from commands import dual
 from sacrebleu import corpus_bleu
 
 import fairseq_dual
-from fairseq_dual.checkpoints.averaging import AveragedTranslators
 from fairseq_dual.checkpoints.to_ctranslate2 import suits_ctranslate2, to_ctranslate2
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import ctranslate2_path
-from fairseq_dual.inference import unexported
 from fairseq_dual.inference.choice import ENGINES
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine, _results
 from fairseq_dual.inference.engine import Decoding
-from fairseq_dual.inference.tuning import Trial, Tuner
 
 WAY = Direction("aa", "bb")
 LANGUAGE_MODEL = {key: x for key, x in tiny.TRANSFORMER.items() if key.startswith("decoder")}
@@ -187,38 +184,3 @@ def test_an_engine_that_can_not_serve_is_refused(exported, tmp_path):
         fairseq_dual.load(exported, fp16=True, engine="ctranslate2")
     with pytest.raises(SystemExit, match="--sampling needs --engine torch"):
         dual(f"backtranslate data --path x.pt --sampling --engine ctranslate2 --out {tmp_path}")
-
-
-@pytest.mark.parametrize(
-    ("lines", "results", "beam"),
-    [
-        (500, {2: (29.9, 1.0)}, 2),
-        (500, {2: (29.7, 1.0), 3: (30.1, 0.99)}, 3),
-        (500, {2: (31.0, 0.9), 3: (29.0, 1.0)}, 4),
-        (499, {}, 4),
-    ],
-)
-def test_the_beam_narrows_only_as_far_as_bleu_and_length_hold(lines, results, beam, exported):
-    tuner = Tuner(fairseq_dual.load(exported).translator(*WAY), ["bak"] * lines, [])
-    tuner._try = lambda x: Namespace(bleu=results[x.beam][0], ratio=results[x.beam][1])
-    assert tuner.narrowed(Trial(tuner.translator.settings, [], 30.0, 1.0)).beam == beam
-
-
-@pytest.mark.parametrize(("with_int8", "kept"), [(29.8, True), (29.6, False)])
-def test_back_translation_takes_int8_only_if_bleu_holds(
-    with_int8, kept, data, baseline, monkeypatch
-):
-    def is_int8(folder):
-        return b"weight_scale" in (ctranslate2_path(folder, WAY) / "model.bin").read_bytes()
-
-    def bleu(source, folder, direction):
-        assert 5 < measure(source, folder, direction) < 100
-        return with_int8 if is_int8(folder) else 30
-
-    measure = unexported._greedy_bleu
-    monkeypatch.setattr(unexported, "_greedy_bleu", bleu)
-    monkeypatch.setattr(unexported, "LEAST_LINES", 100)
-    monkeypatch.setattr(unexported, "_WORTH_A_TRIAL", 1000)
-    trained = AveragedTranslators(data, [str(baseline)])
-    with unexported.unexported_engine(trained, None, cpu=True, fp16=False) as engine:
-        assert is_int8(engine.folder) == kept

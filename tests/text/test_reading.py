@@ -50,6 +50,7 @@ FORMATS = {
     "swapped.tsv": lambda pairs: as_text(f"{zh}\t{mn}" for mn, zh in pairs),
     "titled.csv": lambda pairs: as_table([["My corpus", ""], [], ["Mongolian", "中文"], *pairs]),
     "headed.csv": lambda pairs: as_table([["Source", "Target"], *pairs], delimiter=";"),
+    "piped.csv": lambda pairs: as_table(pairs, delimiter="|"),
     "numbered.csv": lambda pairs: as_table([n, zh, mn, 0.5] for n, (mn, zh) in enumerate(pairs)),
     "noted.csv": lambda pairs: as_table(
         [["text_zh", "note", "text_mn"], *([zh, "书", mn] for mn, zh in pairs)]
@@ -86,7 +87,7 @@ def test_a_block_may_end_anywhere(tmp_path, monkeypatch, form):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
 def test_short_and_damaged_files_in_each_encoding(tmp_path, encoding):
-    for line in ["USB 设备", "a", *PAIRS[0]]:
+    for line in ["USB 设备已连接", "a", *PAIRS[0]]:
         assert lines_of(tmp_path, line.encode(encoding)) == [line]
     text = as_text(zh for _, zh in samples.pairs(60))
     with pytest.raises(UserError, match="text, line 61: the bytes ff"):
@@ -98,6 +99,7 @@ def test_short_and_damaged_files_in_each_encoding(tmp_path, encoding):
     [
         (GERMAN, "cp1252"),
         (["Ном авав.", "Сайн байна уу?"], "cp1251"),
+        (["Сайн"], "cp1251"),
         (["這是我們學校圖書館的書。"], "big5"),
         (["Ном авав."], "utf-16-le"),
         (["书本，冬天的白云。"], "utf-16-be"),
@@ -154,6 +156,15 @@ def test_a_header_is_no_pair_but_a_row_of_names_is(tmp_path, header):
 def test_the_first_json_record_need_not_have_every_key(tmp_path):
     text = '{"id": 1, "zh": "云"}\n{"id": 2, "mn": "ном", "zh": "书", "note": "a"}\n'
     assert pairs_in(tmp_path, "a.jsonl", text) == [("", "云"), ("ном", "书")]
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path):
+    text = as_tmx([(GERMAN[0], "hens")]).replace("MN", "de").replace("zh-CN", "en")
+    text = text.replace("UTF-16", "ISO-8859-1")
+    for encoding in ("latin-1", "utf-8"):
+        assert pairs_in(tmp_path, "a.tmx", text.encode(encoding), ("de", "en")) == [
+            (GERMAN[0], "hens")
+        ]
 
 
 def test_a_tmx_segment_loses_only_its_formats_codes(tmp_path):
