@@ -124,7 +124,8 @@ class Draft:
 
     def take_vocabularies(self, source: Path) -> None:
         write_manifest(self.folder, **copy_segmenters(source, self.folder, self.corpus.langs))
-        self.report.vocabularies = dict.fromkeys(self.corpus.langs, f"the vocabulary of {source}")
+        about = f"the vocabulary of {source.absolute()}"
+        self.report.vocabularies = dict.fromkeys(self.corpus.langs, about)
 
     def write(self, langs: tuple[str, ...], name: str) -> None:
         """These languages' datasets, and the folder `name` that joins them for a language model."""

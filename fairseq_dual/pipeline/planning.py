@@ -83,6 +83,14 @@ def plan(
     )
 
 
+def left_out(recipe: Recipe, sizes: Sizes, speed: float) -> dict[str, float]:
+    """The methods that the plan had no time for, and the seconds from which it would."""
+    epochs = {"the dual game": _FOR_GAME} if not recipe.plays else {}
+    if sizes.most_mono.tokens and not recipe.back_translates:
+        epochs = {"back-translation": _FOR_BACK_TRANSLATION} | epochs
+    return {name: n * sizes.epoch / (_TRAINING * speed) for name, n in epochs.items()}
+
+
 def _exporting(sizes: Sizes, work: float) -> str:
     affordable = _EXPORTING * work / (costs.TUNING * sizes.valid.length)
     return f"--tune-lines {min(2000, max(200, round(affordable)))} --tune-once"

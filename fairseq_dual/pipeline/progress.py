@@ -20,7 +20,7 @@ def duration(seconds: float) -> str:
 def describe(facts: dict[str, str], steps: list[Step], clock: Clock) -> str:
     rows, rest = dict(facts), 0.0
     for step in steps:
-        if step.schedule:
+        if step.update_work:
             rows[step.name] = f"{step.updates:,} updates, {duration(clock.estimate(step))}"
         else:
             rest += clock.estimate(step)

@@ -57,7 +57,8 @@ class Runner:
         self._save()
         self.folder.remove(step.spends)
         if (step.schedule and later is not None) or score is not None or seconds > 60:
-            found = "" if score is None else f", valid BLEU {score:.1f}"
+            search = "plain" if step.schedule else "tuned"
+            found = "" if score is None else f", valid BLEU {score:.1f} by the {search} search"
             self.line.keep(f"{step.name}: took {duration(seconds)}{found}")
 
     def _run(self, step: Step, later: list[Step] | None) -> list[Step] | None:
@@ -104,7 +105,7 @@ class Runner:
         if later is None:
             return step.name
         parts, left = [step.name], self.clock.estimate(step)
-        if step.updates:
+        if step.update_work:
             parts.append(f"update {update:,} of {step.updates:,}")
             left *= 1 - update / step.updates
         if score is not None:

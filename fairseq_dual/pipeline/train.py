@@ -12,7 +12,7 @@ from fairseq_dual.pipeline.course import usual_course
 from fairseq_dual.pipeline.experiments import EXPERIMENTS
 from fairseq_dual.pipeline.folder import RunFolder, claimed
 from fairseq_dual.pipeline.hardware import Hardware
-from fairseq_dual.pipeline.progress import ProgressLine, describe
+from fairseq_dual.pipeline.progress import ProgressLine, describe, duration
 from fairseq_dual.pipeline.recipe import Recipe, Schedule
 from fairseq_dual.pipeline.request import Request
 from fairseq_dual.pipeline.runner import COMMANDS, Course, Runner
@@ -127,6 +127,10 @@ class _Run:
 
 def _facts(stages: Stages) -> dict[str, str]:
     facts = {"network": stages.recipe.about}
+    speed = stages.folder.record.speed
+    if speed and (needs := planning.left_out(stages.recipe, stages.sizes, speed)):
+        each = (f"{name}, which needs about {duration(x)}" for name, x in needs.items())
+        facts["left out"] = "; ".join(each)
     if stages.recipe.is_open_ended:
         facts["rounds"] = "each stage goes on until valid stops improving, which takes longer"
     return facts

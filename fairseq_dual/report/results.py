@@ -76,7 +76,7 @@ class Results:
         """What each row is compared with: the first, and the best by back-translation alone."""
         controls = [name for name in BACK_TRANSLATION if name in self.names[:-1]]
         best = sorted(controls, key=lambda name: self._bleu(name, self.run.directions))[-1:]
-        return list(dict.fromkeys([self.names[0], *best]))
+        return list(dict.fromkeys([*self.names[:-1][:1], *best]))
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -125,7 +125,7 @@ class Results:
         size = len(next(iter(self.outputs.values()))[0])
         return [
             *(f"{d} BLEU: {scorer.bleu.get_signature()}" for d, scorer in self.scorers.items()),
-            f"±: the 95% interval of {RESAMPLES:,} resamples of the test set. p: sacreBLEU's "
+            f"±: the 95% interval of {RESAMPLES:,} resamples of the lines. p: sacreBLEU's "
             f"approximate randomization, {trials(size):,} trials. Neither covers the luck of "
             "training.",
             "valid: mean BLEU on the valid pairs that `export` tuned on. It picks the model.",

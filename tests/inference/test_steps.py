@@ -176,6 +176,11 @@ def test_inline_marks_cling_to_their_words_within_a_block(cyrillic, marks):
     assert found == "<p>Ном {}сайн{} гэр.</p>".format(*marks)
 
 
+@pytest.mark.parametrize("output", ["", " ", "。"])
+def test_a_sentence_that_the_model_leaves_out_stays_as_it_is(cyrillic, output):
+    assert translate(cyrillic, "Ном гэр.", lambda source: output)[0] == "Ном гэр."
+
+
 def test_a_loop_is_said_once_unless_the_source_has_it(cyrillic):
     assert translate(cyrillic, "Ном гэр", lambda source: "书本" + "房间" * 9)[0] == "书本房间"
     assert translate(cyrillic, "Ном гэр гэр гэр")[0] == "书本房间房间房间"

@@ -93,6 +93,13 @@ def test_a_run_ends_on_time_though_its_speed_changes(seed, machine):
     assert machine.now == pytest.approx(60 * minutes, rel=0.1)
 
 
+def test_the_plan_says_how_long_a_run_must_be_for_what_it_leaves_out(machine, tmp_path):
+    needs = re.search(r"left out +back-translation, .*? (\d+) min;", machine.run("--minutes 1"))
+    assert "annealed" not in machine.commands
+    plan = machine.run(f"--minutes {int(needs[1]) + 1} --out {tmp_path}/longer")
+    assert "annealed" in machine.commands and re.search("left out +the dual game", plan)
+
+
 def test_a_stage_that_does_harm_is_passed_over(machine):
     machine.scores = {"baseline": 10, "annealed.round1": 12, "annealed": 11, "dual": 11.5}
     machine.run("--preset small --rounds 2")

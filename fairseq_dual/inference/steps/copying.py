@@ -85,6 +85,8 @@ class Attempt:
         unwanted = [x for x, stray in strays.items() if not stray.target]
         text = fill(self.sentence, output, places, unwanted, self.form)
         is_wordless = not any(map(str.isalpha, text))
+        if not any(map(str.isalnum, text)):  # untranslated is better than lost
+            text = self.sentence.as_target
         return Restored(text, loops + lost + len(unwanted) + is_wordless)
 
     def _locate(self, output: str) -> tuple[dict[int, Range], dict[Range, Span]]:

@@ -52,7 +52,7 @@ class Sentence:
 
     @property
     def as_target(self) -> str:
-        """The body's translation, if it has no words."""
+        """The body with only its spans translated."""
         return self.body.filled(span.target for span in self.body.spans)
 
 
