@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=1)
     add("--num-shards", type=positive, default=1, metavar="N", help="processes that share the job")
     add("--shard-id", type=int, default=0, metavar="I", help="this one's number, from 0")
-    add_search(parser, "default: 4 or as few as valid allows; 1 with --sampling", lenpen=1.0)
+    add_search(parser, "default: 4, or 1 with --sampling", lenpen=1.0)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> None:
     require(0 <= args.shard_id < args.num_shards, "--shard-id must be below --num-shards, from 0")
     require(not args.sampling or args.engine in (None, "torch"), "--sampling needs --engine torch")
     from fairseq_dual.checkpoints.averaging import AveragedTranslators
-    from fairseq_dual.inference.unexported import unexported
-    from fairseq_dual.translation.backtranslation import Options, backtranslate
+    from fairseq_dual.inference.unexported import unexported_engine
+    from fairseq_dual.translation.backtranslation import backtranslate
     from fairseq_dual.translation.blocks import Shard
 
     decoding = Decoding(
@@ -38,12 +38,12 @@ def run(args: argparse.Namespace) -> None:
         sampling=args.sampling,
         sampling_topk=args.sampling_topk or -1,
     )
-    narrower = () if args.beam or args.sampling else (1, 2)
-    options = Options(decoding, narrower, args.sentences, args.seed)
     trained = AveragedTranslators(args.data, [args.path])
     name, shard = "torch" if args.sampling else args.engine, Shard(args.shard_id, args.num_shards)
-    with unexported(trained, name, args.cpu, args.fp16) as runner:
-        outcome = backtranslate(trained, runner, options, args.out, shard)
+    with unexported_engine(trained, name, args.cpu, args.fp16) as engine:
+        outcome = backtranslate(
+            trained, args.out, decoding, engine, args.seed, shard, args.sentences
+        )
     if outcome.blocks_left:
         print(
             f"this shard is done; {args.out} waits for {outcome.blocks_left} blocks of the others"

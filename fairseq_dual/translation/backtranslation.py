@@ -3,7 +3,7 @@
 import logging
 import shutil
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
@@ -17,8 +17,7 @@ from fairseq_dual.corpus.binary import dataset_prefix, write_dataset
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.folders import digest_of, write_manifest
-from fairseq_dual.inference.engine import Decoding
-from fairseq_dual.inference.unexported import Unexported
+from fairseq_dual.inference.engine import Decoding, Engine
 from fairseq_dual.text.segmenter import dictionary_path
 from fairseq_dual.translation.blocks import Arrays, Blocks, Shard
 
@@ -28,36 +27,34 @@ BLOCK = 10_000  # sentences: the most work that an interruption loses
 
 
 @dataclass(frozen=True)
-class Options:
-    decoding: Decoding
-    narrower: tuple[int, ...] = ()  # beams to try on valid
-    sentences: int | None = None  # of each language, at most
-    seed: int = 1
-
-
-@dataclass(frozen=True)
 class Outcome:
     pairs: dict[Direction, int]  # that train each direction
     blocks_left: int  # to other shards
 
 
 def backtranslate(
-    trained: AveragedTranslators, runner: Unexported, options: Options, out: Path, shard: Shard
+    trained: AveragedTranslators,
+    out: Path,
+    decoding: Decoding,
+    engine: Engine,
+    seed: int,
+    shard: Shard,
+    sentences: int | None = None,
 ) -> Outcome:
     """Do this shard's blocks, and write the folder if they were the last."""
     texts = [
-        _Text(trained, direction, text, runner, options)
+        _Text(trained, direction, text, decoding, engine, sentences, seed)
         for direction in trained.translators
         if (text := trained.data.monolingual(direction.target))
     ]
     require(texts, f"{trained.data.path} has no monolingual text: prepare it with --mono")
     jobs = {
-        name: partial(text.translate, number)
+        name: partial(text.translate, number, seed)
         for text in texts
         for number, name in enumerate(text.block_names)
     }
     digests = [text.digest() for text in texts]
-    blocks = Blocks(out, f"{runner.engine.name} {options} {BLOCK} {digests}", jobs)
+    blocks = Blocks(out, f"{engine.name} {decoding} {seed} {BLOCK} {digests}", jobs)
     blocks.work(shard)
 
     def assemble(folder: Path) -> None:
@@ -78,19 +75,21 @@ class _Text:
         trained: AveragedTranslators,
         direction: Direction,
         text: FairseqDataset,
-        runner: Unexported,
-        options: Options,
+        decoding: Decoding,
+        engine: Engine,
+        sentences: int | None,
+        seed: int,
     ) -> None:
-        self.data, self.direction, self.text = trained.data, direction, text
-        self.runner, self.options = runner, options
+        self.data, self.direction, self.text, self.engine = trained.data, direction, text, engine
         self.model = trained.translators[direction.reverse]
+        self.decoding = replace(decoding, max_len_a=self.data.length_limit(direction.reverse))
         limit = min(self.model.max_positions())
         self.usable = np.flatnonzero(np.asarray(self.text.sizes) <= limit)
         if skipped := len(self.text) - len(self.usable):
             logger.warning(f"skipping {skipped:,} sentences of more than {limit} tokens")
-        if options.sentences and options.sentences < len(self.usable):
-            rng = np.random.default_rng(abs(options.seed))
-            self.usable = np.sort(rng.choice(self.usable, options.sentences, replace=False))
+        if sentences and sentences < len(self.usable):
+            drawn = np.random.default_rng(abs(seed)).choice(self.usable, sentences, replace=False)
+            self.usable = np.sort(drawn)
         self.block_names = [f"{direction}.{n}" for n in range(0, len(self.usable), BLOCK)]
 
     def digest(self) -> str:
@@ -100,19 +99,13 @@ class _Text:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    @cached_property
-    def decoding(self) -> Decoding:
-        """Settled at the first block, as that takes time, and a finished job has none."""
-        way, options = self.direction.reverse, self.options
-        decoding = replace(options.decoding, max_len_a=self.data.length_limit(way))
-        return self.runner.readied(way, decoding, options.narrower, len(self.usable))
-
-    def translate(self, number: int) -> Arrays:
+    def translate(self, number: int, seed: int) -> Arrays:
         # A block's samples depend on neither the shard nor what came before it.
-        torch.manual_seed(self.options.seed * 1_000_003 + number)
+        torch.manual_seed(seed * 1_000_003 + number)
         real = [self.text[index].tolist() for index in self.usable[number * BLOCK :][:BLOCK]]
-        searched = self.runner.engine.search(self.direction.reverse, real, self.decoding)
-        found = [hypotheses[0].tokens for hypotheses in searched]
+        found = [
+            x[0].tokens for x in self.engine.search(self.direction.reverse, real, self.decoding)
+        ]
         source, target = self.direction
         return {
             f"tokens.{source}": np.fromiter(chain.from_iterable(found), np.int32),

@@ -1,7 +1,7 @@
 """The last part of `export`: networks for CTranslate2, and each engine's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +16,10 @@ from fairseq_dual.inference.engine import Engine
 from fairseq_dual.inference.folder import describe_model, records_of
 from fairseq_dual.inference.model import Model
 from fairseq_dual.inference.running import Placement
-from fairseq_dual.inference.settings import BEAM, Settings
-from fairseq_dual.inference.shortcuts import LEAST_LINES, Quality, take_shortcuts
+from fairseq_dual.inference.settings import Settings
 from fairseq_dual.inference.torch_engine import TorchEngine
 from fairseq_dual.inference.tuning import Tuner
 from fairseq_dual.models.joint import EncoderDecoder
-
-_BEAMS = 2, 3, BEAM  # a beam of 1 leaves the penalties nothing to choose among
 
 
 @dataclass(frozen=True)
@@ -62,15 +59,13 @@ def convert_and_tune(
 def _with_shortcuts(
     network: EncoderDecoder, path: Path, engine: Callable[[], Engine], tuner: Tuner
 ) -> Settings:
+    """With int8 and a narrower beam, as far as they cost no BLEU."""
     to_ctranslate2(network, path)
     full = tuner.using(engine()).penalties()
-    if len(tuner.lines) < LEAST_LINES:
-        return full.settings
-
-    def measure(beam: int) -> Quality:
-        return tuner.using(engine()).trial(replace(full.settings, beam=beam)).quality
-
-    return replace(full.settings, beam=take_shortcuts(network, path, _BEAMS, measure, full.quality))
+    to_ctranslate2(network, path, int8=True)
+    if not tuner.using(engine()).holds(full.settings, full):
+        to_ctranslate2(network, path)
+    return tuner.using(engine()).narrowed(full)
 
 
 def _tuner(model: Model, data: DataFolder, direction: Direction, lines: int) -> Tuner:

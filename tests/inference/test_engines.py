@@ -20,6 +20,7 @@ from fairseq_dual.folders import ctranslate2_path
 from fairseq_dual.inference.choice import ENGINES
 from fairseq_dual.inference.ctranslate2_engine import CTranslate2Engine, _results
 from fairseq_dual.inference.engine import Decoding
+from fairseq_dual.inference.tuning import Trial, Tuner
 
 WAY = Direction("aa", "bb")
 LANGUAGE_MODEL = {key: x for key, x in tiny.TRANSFORMER.items() if key.startswith("decoder")}
@@ -184,3 +185,18 @@ def test_an_engine_that_can_not_serve_is_refused(exported, tmp_path):
         fairseq_dual.load(exported, fp16=True, engine="ctranslate2")
     with pytest.raises(SystemExit, match="--sampling needs --engine torch"):
         dual(f"backtranslate data --path x.pt --sampling --engine ctranslate2 --out {tmp_path}")
+
+
+@pytest.mark.parametrize(
+    ("lines", "results", "beam"),
+    [
+        (500, {2: (29.9, 1.0)}, 2),
+        (500, {2: (29.7, 1.0), 3: (30.1, 0.99)}, 3),
+        (500, {2: (31.0, 0.9), 3: (29.0, 1.0)}, 4),
+        (499, {}, 4),
+    ],
+)
+def test_the_beam_narrows_only_as_far_as_bleu_and_length_hold(lines, results, beam, exported):
+    tuner = Tuner(fairseq_dual.load(exported).translator(*WAY), ["bak"] * lines, [])
+    tuner._try = lambda x: Namespace(bleu=results[x.beam][0], ratio=results[x.beam][1])
+    assert tuner.narrowed(Trial(tuner.translator.settings, [], 30.0, 1.0)).beam == beam
