@@ -74,9 +74,10 @@ class Results:
     @property
     def rivals(self) -> list[str]:
         """What each row is compared with: the first, and the best by back-translation alone."""
-        controls = [name for name in BACK_TRANSLATION if name in self.names[:-1]]
+        earlier = self.names[:-1]
+        controls = [name for name in BACK_TRANSLATION if name in earlier]
         best = sorted(controls, key=lambda name: self._bleu(name, self.run.directions))[-1:]
-        return list(dict.fromkeys([*self.names[:-1][:1], *best]))
+        return list(dict.fromkeys([*earlier[:1], *best]))
 
     @cached_property
     def rows(self) -> list[Row]:

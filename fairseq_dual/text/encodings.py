@@ -34,11 +34,12 @@ def encoding_of(opening: bytes, name: str, given: str | None) -> str:
     noise = _noise(sample)
     if "utf_8" in noise or _is_damaged_utf8(sample):
         return "utf_8"
-    # A legacy Mongolian font looks more like Cyrillic than like anything else.
+    # Only flawless Cyrillic counts against it: a legacy Mongolian font reads as flawed Cyrillic.
     as_cyrillic = noise.pop("cp1251", math.inf)
-    is_best = next(iter(noise), "") == "gb18030"
+    is_best = next(iter(noise), "") == "gb18030" and as_cyrillic > 0
+    # A line or two says little. But everyday Chinese is GB2312, which other text seldom fits.
     is_everyday = noise.get("gb2312", math.inf) < as_cyrillic
-    return given or ("gb18030" if is_everyday or (is_best and as_cyrillic) else "utf_8")
+    return given or ("gb18030" if is_best or is_everyday else "utf_8")
 
 
 def _noise(sample: bytes) -> dict[str, float]:
