@@ -45,7 +45,7 @@ def main():
     parser.add_argument("english", type=Path, help="a file of English sentences")
     parser.add_argument("--work", type=Path, default=Path("runs/planted"))
     parser.add_argument("--minutes", default="8")
-    parser.add_argument("--seed", type=int, default=1, help="the filter was designed on 0")
+    parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     rng, work = random.Random(args.seed), args.work
     bad, good = planted(read(f"{args.corpus}/train"), list(read_lines(args.english)), rng)

@@ -47,8 +47,11 @@ def filter_pairs(
     evidence, by_chance = _word_evidence(pairs, len(scores))
     if min_score is None:
         sample = list(islice(pairs(), 0, None, math.ceil(len(scores) / _MISMATCHED)))
-        least = _least(scores, score_pairs(translator, _mismatched(sample)))
-        least_evidence = _least(evidence, by_chance)
+        mismatched = score_pairs(translator, _mismatched(sample))
+        by_words = _misaligned(evidence, by_chance)
+        # A weak model scores many sound pairs as low as mismatched ones, and would overcount.
+        least = _least(scores, mismatched, min(by_words, _misaligned(scores, mismatched)))
+        least_evidence = _least(evidence, by_chance, by_words)
         require(
             max(least, least_evidence) > -math.inf,
             f"{UNALIGNED}: are the files aligned, and enough? "
@@ -97,12 +100,16 @@ def _mismatched(pairs: list[Pair]) -> list[Pair]:
     return [(pairs[n][0], pairs[n - len(pairs) // 2][1]) for n in rows]
 
 
-def _least(scores: Scores, mismatched: Scores) -> float:
-    """Above most mismatched pairs, but dropping at most twice as many as seem to be misaligned."""
+def _misaligned(scores: Scores, mismatched: Scores) -> float:
+    """The share of pairs that seem to be."""
+    return float(2 * np.mean(scores < np.median(mismatched)))
+
+
+def _least(scores: Scores, mismatched: Scores, misaligned: float) -> float:
+    """Above most mismatched pairs, but dropping at most twice the `misaligned` share."""
     above_most = float(np.quantile(mismatched, _CAUGHT))
     if np.median(scores) <= above_most:  # this test can't tell them apart
         return -math.inf
-    misaligned = 2 * np.mean(scores < np.median(mismatched))
     return min(above_most, float(np.quantile(scores, min(1, 2 * misaligned + _DOUBT))))
 
 

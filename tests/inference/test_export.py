@@ -108,17 +108,22 @@ def test_a_side_spelt_in_characters_is_not_cut_short(run, data, tmp_path):
 
 
 @pytest.mark.parametrize("direction", [Direction("aa", "bb"), Direction("bb", "aa")])
-def test_pseudo_pairs_have_real_targets_and_translated_sources(data, pseudo, exported, direction):
-    real, made = DataFolder(data, direction), DataFolder(pseudo, direction)
+@pytest.mark.parametrize(("engine", "alike"), [("torch", 48), ("ctranslate2", 42)])  # fp32, int8
+def test_pseudo_pairs_have_real_targets_and_translated_sources(
+    data, baseline, exported, direction, engine, alike, tmp_path
+):
+    dual(f"backtranslate {data} --path {baseline} --engine {engine} --cpu --out {tmp_path}/pseudo")
+    real, made = DataFolder(data, direction), DataFolder(tmp_path / "pseudo", direction)
     synthetic, targets = made.pairs_named("train", direction)
     assert [t.tolist() for t in targets] == [t.tolist() for t in real.monolingual(direction.target)]
     texts = [
         [made.dictionaries[lang].string(side[n], "sentencepiece") for n in range(50)]
         for lang, side in zip(direction, (synthetic, targets), strict=True)
     ]
-    plain = fairseq_dual.load(exported).translate(texts[1], *direction.reverse, lenpen=1)
+    model = fairseq_dual.load(exported, engine=engine)
+    plain = model.translate(texts[1], *direction.reverse, lenpen=1)
     # `translate` mends a marker that the model made up.
-    assert sum(map(str.__eq__, texts[0], plain)) >= 48
+    assert sum(map(str.__eq__, texts[0], plain)) >= alike
 
 
 def test_a_full_disk_is_named(data, baseline, tmp_path, monkeypatch):

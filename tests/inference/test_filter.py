@@ -4,12 +4,14 @@ import math
 import random
 
 import languages
+import numpy as np
 import pytest
 import scripted
 from commands import dual
 from samples import as_text
 
 from fairseq_dual.errors import UserError
+from fairseq_dual.inference import filtering
 from fairseq_dual.inference.filtering import filter_pairs, score_pairs
 
 
@@ -56,3 +58,16 @@ def test_words_find_what_a_model_has_learnt_by_heart(cyrillic, tmp_path):
     shifted = [(a, b) for (a, _), (_, b) in itertools.pairwise(rows)]
     with pytest.raises(UserError, match="are the files aligned"):
         dropped(shifted, tmp_path / "shifted")
+
+
+def test_a_weak_model_does_not_drop_pairs_whose_words_fit(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    rows = [languages.pair(rng) for _ in range(500)]
+    sound = set(rows) - set(rows[:25])  # it scores the others as low as mismatched ones
+
+    def scores(translator, pairs):
+        return np.array([0.5 if x in sound else rng.uniform(0.01, 0.1) for x in pairs])
+
+    monkeypatch.setattr(filtering, "score_pairs", scores)
+    read = [([a], [b]) for a, b in rows].__iter__
+    assert filter_pairs(None, read, ("a", "b"), tmp_path / "kept", None)[1] <= 5
