@@ -33,9 +33,13 @@ def ctranslate2_path(folder: Path, network: Direction | str) -> Path:
     return folder / "ctranslate2" / name
 
 
+def split_of_test(number: int) -> str:
+    return f"test{number or ''}"
+
+
 def tested_splits(data: Path, lang: str) -> list[str]:
     """A data folder's test sets, or valid if it has none."""
-    names = (f"test{n or ''}" for n in count())
+    names = map(split_of_test, count())
     return list(takewhile(lambda x: (data / f"text/{x}.{lang}").exists(), names)) or ["valid"]
 
 

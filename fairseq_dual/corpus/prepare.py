@@ -16,6 +16,7 @@ from fairseq_dual.corpus.part import Part
 from fairseq_dual.corpus.report import Report
 from fairseq_dual.corpus.sources import Row, read_monolingual, read_pairs
 from fairseq_dual.direction import Direction, Loop
+from fairseq_dual.folders import split_of_test
 from fairseq_dual.text.columns import Langs
 from fairseq_dual.text.lines import write_lines
 from fairseq_dual.text.sentences import sentences_of
@@ -44,7 +45,7 @@ def _read(corpus: Corpus, draft: Draft) -> list[Part]:
     # Everything is opened first, so that a wrong name does not wait for the long work.
     pairs = _open_legs(corpus, "train", corpus.train)
     mono = read_monolingual(corpus.mono, corpus.langs, corpus.encoding)
-    tests = {f"test{n or ''}": [prefix] for n, prefix in enumerate(corpus.test)}
+    tests = {split_of_test(n): [prefix] for n, prefix in enumerate(corpus.test)}
     held_out = {
         key: list(rows)
         for split, prefixes in ({"valid": corpus.valid} | tests).items()

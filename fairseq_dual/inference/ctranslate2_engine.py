@@ -12,7 +12,7 @@ from weakref import WeakSet
 
 import ctranslate2
 
-from fairseq_dual.cores import started_ahead, usable_cores
+from fairseq_dual.cores import batched, started_ahead, usable_cores
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import UserError
 from fairseq_dual.folders import ctranslate2_path, language_model_path
@@ -121,7 +121,7 @@ def _batches(sources: list[Tokens], decoding: Decoding) -> Iterator[tuple[list[i
     for (length, patience), rows in sorted(groups.items(), reverse=True):
         limit = int(decoding.max_len_a * length + decoding.max_len_b)
         size = max(1, _BATCH // (decoding.beam * length))
-        yield from ((rows[n : n + size], limit, patience) for n in range(0, len(rows), size))
+        yield from ((some, limit, patience) for some in batched(rows, size))
 
 
 def _results(started: Iterable[list[Any]]) -> Iterator[Any]:
@@ -143,7 +143,7 @@ def _scores(network: _Network, *sides: list[Tokens], offset: int = 0) -> list[fl
             max_batch_size=_BATCH // 4,
             max_input_length=0,
         )
-        for rows in (order[n : n + _SCORED] for n in range(0, len(order), _SCORED))
+        for rows in batched(order, _SCORED)
     )
     found = dict(zip(order, (sum(x.log_probs[offset:]) for x in _results(started)), strict=True))
     return [found[n] for n in range(len(order))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from fairseq_dual.cores import batched
 from fairseq_dual.direction import Direction
 from fairseq_dual.inference.candidates import Candidate, Candidates
 from fairseq_dual.inference.confidence import evidence_of
@@ -58,7 +59,7 @@ class Translator:
         """For each line, the n best of each of its sentences."""
         sentences = (sentence for line in lines for sentence in line.sentences)
         found: list[Candidates] = []
-        while some := list(islice(sentences, max(1, _HYPOTHESES // request.decoding.beam))):
+        for some in batched(sentences, max(1, _HYPOTHESES // request.decoding.beam)):
             lists = self._candidates(some, request)
             if request.rerank:
                 features = features_of(self.engine, self.direction, lists)

@@ -40,5 +40,6 @@ def unexported_engine(
 def _converted(trained: AveragedTranslators, folder: Path) -> Path:
     """In int8: pseudo sources need not be the best translations."""
     for direction, network in trained.translators.items():
-        to_ctranslate2(network, ctranslate2_path(folder, direction), int8=True)
+        if trained.data.monolingual(direction.source) is not None:
+            to_ctranslate2(network, ctranslate2_path(folder, direction), int8=True)
     return folder

@@ -85,9 +85,11 @@ def plan(
 
 def left_out(recipe: Recipe, sizes: Sizes, speed: float) -> dict[str, float]:
     """The methods that the plan had no time for, and the seconds from which it would."""
-    epochs = {"the dual game": _FOR_GAME} if not recipe.plays else {}
+    epochs = {}
     if sizes.most_mono.tokens and not recipe.back_translates:
-        epochs = {"back-translation": _FOR_BACK_TRANSLATION} | epochs
+        epochs["back-translation"] = _FOR_BACK_TRANSLATION
+    if not recipe.plays:
+        epochs["the dual game"] = _FOR_GAME
     return {name: n * sizes.epoch / (_TRAINING * speed) for name, n in epochs.items()}
 
 

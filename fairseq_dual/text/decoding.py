@@ -58,9 +58,9 @@ def _read_bytes(path: Path | None) -> Iterator[bytes]:
 
 def _decode(blocks: Iterator[bytes], name: str, given: str | None) -> Iterator[str]:
     """ASCII reads alike in all, so the choice waits for a whole line that is not ASCII."""
-    held = b""
-    for number, block in enumerate(blocks):
-        given = given or (None if number else declared_in(block))
+    first, held = next(blocks, b""), b""
+    given = given or declared_in(first)
+    for block in chain([first], blocks):
         held += block
         if held.isascii() and b"\0" not in held:
             yield held.decode()
