@@ -48,10 +48,10 @@ def filter_pairs(
     if min_score is None:
         sample = list(islice(pairs(), 0, None, math.ceil(len(scores) / _MISMATCHED)))
         mismatched = score_pairs(translator, _mismatched(sample))
-        by_words = _misaligned(evidence, by_chance)
-        # A weak model scores many sound pairs as low as mismatched ones, and would overcount.
-        least = _least(scores, mismatched, min(by_words, _misaligned(scores, mismatched)))
-        least_evidence = _least(evidence, by_chance, by_words)
+        # A weak model would drop sound pairs, and find next to none that the words miss.
+        is_weak = _overlap(scores, mismatched) > _overlap(evidence, by_chance)
+        least = -math.inf if is_weak else _least(scores, mismatched)
+        least_evidence = _least(evidence, by_chance)
         require(
             max(least, least_evidence) > -math.inf,
             f"{UNALIGNED}: are the files aligned, and enough? "
@@ -100,17 +100,18 @@ def _mismatched(pairs: list[Pair]) -> list[Pair]:
     return [(pairs[n][0], pairs[n - len(pairs) // 2][1]) for n in rows]
 
 
-def _misaligned(scores: Scores, mismatched: Scores) -> float:
-    """The share of pairs that seem to be."""
-    return float(2 * np.mean(scores < np.median(mismatched)))
+def _overlap(scores: Scores, mismatched: Scores) -> float:
+    """The share of pairs that score no higher than mismatched ones may."""
+    return float(np.mean(scores <= np.quantile(mismatched, _CAUGHT)))
 
 
-def _least(scores: Scores, mismatched: Scores, misaligned: float) -> float:
-    """Above most mismatched pairs, but dropping at most twice the `misaligned` share."""
-    above_most = float(np.quantile(mismatched, _CAUGHT))
-    if np.median(scores) <= above_most:  # this test can't tell them apart
+def _least(scores: Scores, mismatched: Scores) -> float:
+    """Above most mismatched pairs, but dropping at most twice as many as seem misaligned."""
+    if _overlap(scores, mismatched) >= 0.5:  # this test can't tell them apart
         return -math.inf
-    return min(above_most, float(np.quantile(scores, min(1, 2 * misaligned + _DOUBT))))
+    misaligned = 2 * np.mean(scores < np.median(mismatched))
+    most = float(np.quantile(scores, min(1, 2 * misaligned + _DOUBT)))
+    return min(float(np.quantile(mismatched, _CAUGHT)), most)
 
 
 def _write(
