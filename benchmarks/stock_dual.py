@@ -10,7 +10,6 @@ from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.joint import evaluating
 from fairseq_dual.translation import objective
 from fairseq_dual.translation.criterion import DualReinforce
-from fairseq_dual.translation.diagnostics import repetition_rates
 from fairseq_dual.translation.game_config import DualReinforceConfig
 
 PAD, EOS = 1, 2
@@ -53,16 +52,16 @@ class StockDual(DualReinforce):
             lm = self.language_models[direction.target].model.to(next(f.parameters()))
             source, target = Sentences.from_list(s), Sentences.from_list(t)
             r1, r2 = log_probs(lm, None, t) / target.lengths, log_probs(g, t, s) / source.lengths
-        merits = (
-            objective.Rewards.mixed(r1, r2, self.alpha).reward,
-            torch.stack([h["score"] for h in found]),
-            repetition_rates(target) - repetition_rates(source),
-            target.lengths / source.lengths / self.task.data.length_ratio(direction),
-        )
-        chosen = objective.best_of(*(x.view(-1, k) for x in merits))
+        forward = torch.stack([h["score"] for h in found]).view(-1, k)
+        played, grouped = Sentences.from_list(s[::k]), Sentences.from_list(t, group=k)
+        usual = self.task.data.usual_length(direction)
+        trips = objective.RoundTrips(played, grouped, grouped, forward, usual)
+        rewards = objective.Rewards.mixed(r1.view(-1, k), r2.view(-1, k), self.alpha)
+        chosen = objective.best_of(trips, rewards)
+        weights = r2[chosen].exp() * trips.plausible.flatten()[chosen]
         s, t = s[::k], [t[row] for row in chosen.tolist()]
         # A backward pass for each term, as in ours, so that only one graph is in memory.
-        loss = -(r2[chosen].exp() * log_probs(f, s, t, self.eps)).sum()
+        loss = -(weights * log_probs(f, s, t, self.eps)).sum()
         yield self.policy_weight * loss, 0, {}
         yield -log_probs(g, t, s, self.eps).sum(), 0, {}
         real = rows(pairs["net_input"]["src_tokens"]), rows(pairs["target"])

@@ -2,7 +2,7 @@
 
 from copy import copy
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from fairseq.data import ConcatDataset, Dictionary, FairseqDataset, data_utils
@@ -17,12 +17,19 @@ Pairs = tuple[FairseqDataset, FairseqDataset]  # sources, targets
 Folder = TypeVar("Folder", bound="DataFolder")
 
 
+class UsualLength(NamedTuple):
+    """n source tokens become ratio·n, with a deviation of spread·√n (Gale and Church 1993)."""
+
+    ratio: float
+    spread: float
+
+
 class DataFolder:
     def __init__(self, path: Path, langs: tuple[str, ...], dataset_impl: object = None) -> None:
         self.path, self.dataset_impl = path, dataset_impl and str(dataset_impl)
         self.combine = True
         self.dictionaries = {lang: load_dictionary(dictionary_path(path, lang)) for lang in langs}
-        self._length_ratios: dict[Direction, float] = {}
+        self._usual_lengths: dict[Direction, UsualLength] = {}
 
     def reading(self: Folder, path: Path, combine: bool) -> Folder:
         """With the same dictionaries, for another shard or without a split's numbered parts."""
@@ -61,19 +68,18 @@ class DataFolder:
             )
         return sources, targets
 
-    def length_ratio(self, direction: Direction) -> float:
-        """A translation's usual tokens for each of its source's."""
-        if direction not in self._length_ratios:
-            sides = self.pairs(
-                "train" if self.has_pairs("train", direction) else "valid", direction
-            )
-            source, target = (int(np.sum(side.sizes, dtype=np.int64)) for side in sides)
-            self._length_ratios[direction] = target / source
-        return self._length_ratios[direction]
+    def usual_length(self, direction: Direction) -> UsualLength:
+        if direction not in self._usual_lengths:
+            split = "train" if self.has_pairs("train", direction) else "valid"
+            source, target = (np.asarray(x.sizes, np.int64) for x in self.pairs(split, direction))
+            ratio = int(target.sum()) / int(source.sum())
+            spread = float(np.std((target - ratio * source) / np.sqrt(source)))
+            self._usual_lengths[direction] = UsualLength(ratio, spread)
+        return self._usual_lengths[direction]
 
     def length_limit(self, direction: Direction) -> float:
         """Tokens to allow a translation for each of its source's: twice the usual, or 2."""
-        return round(2 * max(1, self.length_ratio(direction)), 1)
+        return round(2 * max(1, self.usual_length(direction).ratio), 1)
 
     def monolingual(self, lang: str) -> FairseqDataset | None:
         return self.side("train", lang, None, lang)

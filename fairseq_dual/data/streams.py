@@ -45,6 +45,13 @@ class Stream:
     def draw(self, size: int, epoch: int, rng: np.random.Generator) -> Indices:
         return draw_evenly(self.usable, size, rng)
 
+    def lengths_of(self, drawn: Indices) -> Indices:
+        return self.lengths[drawn]
+
+    def example(self, index: int, seed: int) -> dict[str, Any]:
+        """The `seed` is that of its row in this epoch."""
+        return self.dataset[index]
+
     def collate(self, items: list[dict[str, Any]]) -> Batch:
         batch = self.dataset.collater(items)
         batch["src_ntokens"] = int(batch["net_input"]["src_lengths"].sum())
@@ -74,7 +81,7 @@ class ZippedStreams(FairseqDataset):
         rng = np.random.default_rng([self.seed, epoch])
         for name, stream in self.streams.items():
             drawn = rng.permutation(stream.draw(self.rows, epoch, rng))
-            lengths = stream.lengths[drawn]
+            lengths = stream.lengths_of(drawn)
             # NumPy sorts narrow integers in linear time.
             order = lengths.astype(np.min_scalar_type(lengths.max())).argsort(kind="stable")
             self.drawn[name] = drawn[order]
@@ -84,7 +91,8 @@ class ZippedStreams(FairseqDataset):
         return self.rows
 
     def __getitem__(self, row: int) -> dict[str, Any]:
-        return {name: self.streams[name].dataset[drawn[row]] for name, drawn in self.drawn.items()}
+        seed = hash((self.seed, self.epoch, int(row)))
+        return {name: x.example(self.drawn[name][row], seed) for name, x in self.streams.items()}
 
     def collater(self, rows: list[dict[str, Any]]) -> Batch:
         if not rows:

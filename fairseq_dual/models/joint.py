@@ -93,6 +93,19 @@ class Translators(JointModel):
                 any(key.startswith(direction_prefix(name)) for key in weights),
                 f"the checkpoint has no {name} translator: give neighbours of its loop",
             )
+        self.require_twins_alike(weights)
+
+    def require_twins_alike(self, weights: Weights) -> None:
+        """Where two directions share a weight, loading would silently keep the last of theirs."""
+        first: dict[Tensor, Tensor] = {}
+        for name, weight in self.named_parameters(remove_duplicate=False):
+            if (saved := weights.get(name)) is not None:
+                twin = first.setdefault(weight, saved)
+                require(
+                    twin.is_set_to(saved) or twin.equal(saved),
+                    "the checkpoint's translators differ in weights that these would share: "
+                    "give the flags that it was trained with, and leave out --share-directions",
+                )
 
     def load_state_dict(self, state_dict: Weights, *args: Any, **kwargs: Any) -> Any:
         # Any two neighbours of a loop are a pair.

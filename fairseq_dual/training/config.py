@@ -82,10 +82,13 @@ def check_run(cfg: TaskConfig) -> None:
     )
     for group, reasons in _UNSUPPORTED.items():
         refuse_options(run[group], OmegaConf.structured(FairseqConfig)[group], reasons)
+    optimizer = run.optimizer._name
     require(
-        not (run.common.memory_efficient_fp16 and run.optimizer._name == "fused_adam"),
-        "--memory-efficient-fp16 would leave fused_adam half its precision: give --optimizer adam",
+        not (run.common.memory_efficient_fp16 and optimizer in ("fused_adam", "muon")),
+        f"--memory-efficient-fp16 would halve {optimizer}'s precision: give --optimizer adam",
     )
+    if optimizer == "muon":
+        run.common.fp16_no_flatten_grads = True  # or it would find no matrices
     require(
         str(run.distributed_training.ddp_backend) not in ("fully_sharded", "slowmo"),
         "this --ddp-backend can't hold these models: give pytorch_ddp or legacy_ddp",

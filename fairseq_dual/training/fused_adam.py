@@ -1,7 +1,6 @@
 """`--optimizer fused_adam`: torch's Adam in one kernel. fairseq's own fused one needs apex."""
 
 from ast import literal_eval
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, List
 
@@ -9,6 +8,7 @@ import torch
 from fairseq.dataclass import FairseqDataclass
 from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
+from torch.optim.optimizer import ParamsT
 
 from fairseq_dual.options import option
 
@@ -23,7 +23,7 @@ class FusedAdamConfig(FairseqDataclass):
 
 @register_optimizer("fused_adam", dataclass=FusedAdamConfig)
 class FusedAdam(FairseqOptimizer):
-    def __init__(self, cfg: FusedAdamConfig, params: Iterable[torch.Tensor]) -> None:
+    def __init__(self, cfg: FusedAdamConfig, params: ParamsT) -> None:
         super().__init__(cfg)
         # fairseq's Adam decouples its weight decay too.
         self._optimizer = torch.optim.AdamW(params, fused=True, **self.optimizer_config)

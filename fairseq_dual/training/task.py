@@ -27,6 +27,7 @@ from fairseq_dual.search.choice import Searches, build_generator
 from fairseq_dual.training import logs
 from fairseq_dual.training.bpe import SegmenterBpe, SegmenterConfig
 from fairseq_dual.training.config import TaskConfig, check_run, data_paths
+from fairseq_dual.training.muon import mark_matrices
 from fairseq_dual.training.progress import Progress, checkpoint_to_resume
 from fairseq_dual.training.update import Term, Terms, Update, autocast, dummy_batch, summed
 from fairseq_dual.training.validation import require_validatable
@@ -92,6 +93,7 @@ class JointTask(FairseqTask, ABC, Generic[Model, Folder]):
             keep_recurrent_layers_in_fp32(model)
         if not from_checkpoint:
             check_run(self.cfg)
+            mark_matrices(model)
             last = checkpoint_to_resume(self.cfg)
             self.progress = Progress(self.cfg, last)
             self.start_training(model, cfg, last)

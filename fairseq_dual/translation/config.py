@@ -7,7 +7,8 @@ from fairseq_dual.compat.training import root_config
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
-from fairseq_dual.training.config import TaskConfig
+from fairseq_dual.text.segmenter import segmenter_names
+from fairseq_dual.training.config import TaskConfig, data_paths
 from fairseq_dual.translation.annealing import Annealing
 
 _PSEUDO_SHARE = 0.8
@@ -22,6 +23,10 @@ class DualTranslationConfig(TaskConfig):
     warm_start: Optional[str] = option(
         None, "a checkpoint of this task, or two translation checkpoints: -s to -t, then back"
     )
+
+    share_directions: bool = option(False, "one set of weights for all directions")
+    joined_share: float = option(0.0, "share of training pairs to which a second is joined")
+    bpe_dropout: float = option(0.0, "rate at which merges fail in training pairs")
 
     pseudo_data: Optional[str] = option(None, "a folder of back-translated pairs")
     pseudo_share: Optional[float] = option(None, f"their share in epoch 1 ({_PSEUDO_SHARE})")
@@ -61,6 +66,13 @@ def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
     require(
         not (cfg.no_eval_bleu and (cfg.eval_bleu or cfg.eval_bleu_remove_bpe)),
         "--eval-bleu and --eval-bleu-remove-bpe have no effect with --no-eval-bleu",
+    )
+    for name in ("joined_share", "bpe_dropout"):
+        require(0 <= getattr(cfg, name) <= 1, f"--{name.replace('_', '-')} must be from 0 to 1")
+    # In another dictionary, two symbols that spell a third may be two words.
+    require(
+        not cfg.bpe_dropout or segmenter_names(data_paths(cfg)[0]),
+        "--bpe-dropout needs a data folder from `fairseq-dual prepare`",
     )
     require(
         not (cfg.warm_start and run.checkpoint.finetune_from_model),

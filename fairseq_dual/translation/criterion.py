@@ -72,7 +72,7 @@ class DualReinforce(PackedCrossEntropy):
         t = u = found.sentences
         for leg in between:
             u = self._translate(model, leg, u, 1).sentences
-        trips = RoundTrips(s, t, u, found.scores, self.task.data.length_ratio(direction))
+        trips = RoundTrips(s, t, u, found.scores, self.task.data.usual_length(direction))
 
         rewards = None
         if self.policy_weight:
@@ -111,7 +111,7 @@ class DualReinforce(PackedCrossEntropy):
 
     def see_update(self, direction: Direction, means: dict[str, float]) -> None:
         if means:
-            length = means["length_ratio"] / self.task.data.length_ratio(direction)
+            length = means["length_ratio"] / self.task.data.usual_length(direction).ratio
             self.monitor.see_game(str(direction), means | {"length": length})
 
     @property

@@ -12,20 +12,20 @@ WINDOW = 20  # updates that a running mean spans
 
 
 class _Symptom(NamedTuple):
-    """A game has collapsed if it was once well and is now ill. A cold start never was."""
+    """A game has collapsed if a `severity` is past the `usual`, and has risen by so much."""
 
-    well: Callable[[float], bool]
-    ill: Callable[[float], bool]
+    severity: Callable[[float], float]
+    usual: float
+    rise: float
     meaning: str
 
 
 _SYMPTOMS = {
-    "length": _Symptom(
-        lambda x: 0.7 < x < 1.4, lambda x: not 0.4 < x < 2, "are {:.1f} times the usual length"
-    ),
-    "copy_rate": _Symptom(lambda x: x < 0.6, lambda x: x > 0.95, "are {:.0%} copied"),
-    "repetition_rate": _Symptom(lambda x: x < 0.2, lambda x: x > 0.5, "are {:.0%} repetition"),
+    "length": _Symptom(lambda x: abs(math.log(x)), 0.35, 0.3, "are {:.1f} times the usual length"),
+    "copy_rate": _Symptom(float, 0.6, 0.25, "are {:.0%} copied"),
+    "repetition_rate": _Symptom(float, 0.2, 0.2, "are {:.0%} repetition"),
 }
+_LEAST_BLEU = 5  # of a model that has something to lose
 _CURE = (
     "The saved checkpoints are untouched. Start again from the best one, "
     "with a lower --lr or --policy-weight, or a higher --real-share"
@@ -38,7 +38,8 @@ class Monitor:
 
     means: dict[str, float] = field(default_factory=dict)  # by "direction/name"
     counts: dict[str, int] = field(default_factory=dict)
-    once_well: dict[str, bool] = field(default_factory=dict)
+    mildest: dict[str, float] = field(default_factory=dict)  # of each symptom's severities
+    has_learnt: bool = False  # a cold start passes through every symptom on its way up
     best_bleu: float = 0.0
 
     @classmethod
@@ -52,16 +53,18 @@ class Monitor:
             key = f"{direction}/{name}"
             count = self.counts[key] = min(self.counts.get(key, 0) + 1, WINDOW)
             mean = self.means[key] = ((count - 1) * self.means.get(key, 0) + value) / count
-            if symptom := _SYMPTOMS.get(name):
-                self.once_well[key] = self.once_well.get(key, False) or symptom.well(mean)
-                if count == WINDOW and self.once_well[key] and symptom.ill(mean):
+            if (symptom := _SYMPTOMS.get(name)) and count == WINDOW and self.has_learnt:
+                severity = symptom.severity(mean)
+                self.mildest[key] = min(severity, self.mildest.get(key, math.inf))
+                if severity > max(symptom.usual, self.mildest[key] + symptom.rise):
                     found = symptom.meaning.format(mean)
                     raise UserError(f"{COLLAPSED}: {direction} translations {found}. {_CURE}")
 
     def see_bleu(self, bleu: float) -> None:
         self.best_bleu = max(self.best_bleu, bleu)
+        self.has_learnt |= self.best_bleu >= _LEAST_BLEU
         require(
-            self.best_bleu < 5 or bleu > self.best_bleu / 5,
+            self.best_bleu < _LEAST_BLEU or bleu > self.best_bleu / 5,
             f"{COLLAPSED}: valid BLEU fell from {self.best_bleu} to {bleu}. {_CURE}",
         )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from fairseq_dual.data.folder import UsualLength
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.models.joint import EncoderDecoder
 from fairseq_dual.models.scoring import score
@@ -18,6 +19,8 @@ from fairseq_dual.translation.diagnostics import repetition_rates
 
 _FORWARD_WEIGHT = 0.6  # how much f's own opinion counts beside the reward
 _LOOP_PENALTY = 3.0  # in nats a token, for a hypothesis that is all repetition
+_MOST_REPETITION = 0.1  # beyond the source's, in a plausible hypothesis
+_MOST_DEVIATIONS = 2  # of its length from the usual
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class RoundTrips:
     t: Sentences  # [N × K]
     u: Sentences  # [N × K] what g reads: t, or in a longer loop its onward translation
     forward_log_probs: Tensor  # [N, K] log P(t | s; f), divided by the length of t
-    usual_length_ratio: float  # of the training pairs
+    usual_length: UsualLength  # of the training pairs
 
     @property
     def k(self) -> int:
@@ -39,6 +42,21 @@ class RoundTrips:
     @cached_property
     def repetition_rates(self) -> Tensor:
         return repetition_rates(self.t).view(-1, self.k)
+
+    @cached_property
+    def excess_repetition(self) -> Tensor:
+        return (self.repetition_rates - repetition_rates(self.s)[:, None]).clamp(min=0)
+
+    @cached_property
+    def plausible(self) -> Tensor:
+        """Whether each hypothesis could be a real translation, by its length and repetition.
+
+        Rewards only rank the K. Where all of them loop or run on, so does the best.
+        """
+        (ratio, spread), n = self.usual_length, self.s.lengths[:, None]
+        deviation = n * (self.length_ratios - ratio).abs()
+        has_usual_length = deviation <= 1 + _MOST_DEVIATIONS * spread * n.sqrt()
+        return has_usual_length & (self.excess_repetition < _MOST_REPETITION)
 
 
 class Rewards(NamedTuple):
@@ -101,36 +119,29 @@ class Imitation:
         return Rewards.mixed(r1.view(-1, trips.k), r2, self.alpha)
 
     def policy_loss(self, f: EncoderDecoder, trips: RoundTrips, rewards: Rewards) -> Tensor:
-        """Step 4: f ascends exp(r2) ∇log P(t* | s; f). A raw reward would push t* down."""
-        best = self._best(trips, rewards)
+        """Step 4: f ascends exp(r2) ∇log P(t* | s; f), if t* is plausible."""
+        best = best_of(trips, rewards)
+        # A raw reward is negative, and would push t* down.
+        weights = (rewards.r2.exp() * trips.plausible).flatten()[best]
         log_probs = score(f, trips.s, trips.t.select(best)).smoothed(self.label_smoothing)
-        return -(rewards.r2.flatten()[best].exp() * log_probs).sum()
+        return -(weights * log_probs).sum()
 
     def reconstruction_loss(
         self, g: EncoderDecoder, trips: RoundTrips, rewards: Rewards | None
     ) -> tuple[Tensor, Tensor]:
         """Step 5: g ascends ∇log P(s | t*; g). With no rewards, it is online back-translation."""
-        u = (
-            trips.u.select(self._best(trips, rewards))
-            if rewards
-            else trips.u.one_per_group(trips.k)
-        )
+        u = trips.u.select(best_of(trips, rewards)) if rewards else trips.u.one_per_group(trips.k)
         scores = score(g, u, trips.s)
         return -scores.smoothed(self.label_smoothing).sum(), scores.log_probs
 
-    def _best(self, trips: RoundTrips, rewards: Rewards) -> Tensor:
-        repetition = trips.repetition_rates - repetition_rates(trips.s)[:, None]
-        length = trips.length_ratios / trips.usual_length_ratio
-        return best_of(rewards.reward, trips.forward_log_probs, repetition, length)
 
+def best_of(trips: RoundTrips, rewards: Rewards) -> Tensor:
+    """The row of each sentence's best hypothesis among all N × K: a plausible one, if any is.
 
-def best_of(rewards: Tensor, forward: Tensor, repetition: Tensor, length: Tensor) -> Tensor:
-    """The row of each sentence's best hypothesis among all N × K, given values [N, K].
-
-    Rewards per token can be raised by looping and by leaving out what is hard. So
-    `repetition` beyond the source's costs, and so does a `length` under 1, the usual.
+    Rewards per token can be raised by looping and by leaving out what is hard, so both cost.
     """
-    merit = rewards + _FORWARD_WEIGHT * forward
-    merit = merit - _LOOP_PENALTY * repetition.clamp(min=0) + length.clamp(max=1).log()
-    sentences, k = merit.shape
-    return k * torch.arange(sentences, device=merit.device) + merit.argmax(dim=1)
+    shortness = -(trips.length_ratios / trips.usual_length.ratio).clamp(max=1).log()
+    merit = rewards.reward + _FORWARD_WEIGHT * trips.forward_log_probs
+    merit = merit - _LOOP_PENALTY * trips.excess_repetition - shortness
+    merit = merit.masked_fill(trips.plausible < trips.plausible.any(1, keepdim=True), -torch.inf)
+    return trips.k * torch.arange(len(merit), device=merit.device) + merit.argmax(dim=1)

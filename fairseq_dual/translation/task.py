@@ -20,6 +20,7 @@ from fairseq_dual.data.streams import Stream, ZippedStreams, as_pair_dataset
 from fairseq_dual.direction import Loop
 from fairseq_dual.errors import require
 from fairseq_dual.models.joint import Translators
+from fairseq_dual.models.sharing import share_weights
 from fairseq_dual.search.types import SearchOptions
 from fairseq_dual.training.config import data_paths
 from fairseq_dual.training.logs import Log, total
@@ -55,12 +56,19 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
         self.schedule_checked = False
 
     def build_networks(self, options: Namespace, from_checkpoint: bool) -> Translators:
+        require(
+            not (self.cfg.share_directions and getattr(options, "share_all_embeddings", False)),
+            "under --share-directions, embeddings tell the languages apart: "
+            "give --share-decoder-input-output-embed in place of --share-all-embeddings",
+        )
         translators = {}
         for direction in sorted(self.loop.directions):
             one_way = copy(self)
             one_way.direction = direction
             translators[direction] = FairseqTask.build_model(one_way, options, from_checkpoint)
             require(hasattr(translators[direction], "encoder"), "--arch must be an encoder-decoder")
+        if self.cfg.share_directions:
+            share_weights(translators)
         limit = min(self.cfg.max_source_positions, self.cfg.max_target_positions)
         return Translators(translators, self.data.dictionaries, limit)
 
@@ -74,7 +82,9 @@ class DualTranslationTask(JointTask[Translators, DataFolder]):
         criterion = super().build_criterion(cfg, *args, **kwargs)
         if self.progress and isinstance(criterion, DualReinforce):
             self.game = criterion
-            criterion.start(Monitor.from_saved(self.progress.saved.get("watch", {})))
+            is_warm = self.cfg.warm_start or self.progress.run.checkpoint.finetune_from_model
+            saved = {"has_learnt": bool(is_warm)} | self.progress.saved.get("watch", {})
+            criterion.start(Monitor.from_saved(saved))
             if criterion.has_reached_reward:
                 self.progress.skip_training()
         if type(criterion) is LabelSmoothedCrossEntropyCriterion and not (

@@ -13,6 +13,7 @@ from fairseq_dual.errors import require
 from fairseq_dual.text.segmenter import dictionary_path
 from fairseq_dual.training.config import longest_in_batch
 from fairseq_dual.translation.annealing import AnnealedPairs
+from fairseq_dual.translation.augmentation import AugmentedPairs
 from fairseq_dual.translation.config import DualTranslationConfig, annealing_of
 
 logger = logging.getLogger(__name__)
@@ -28,8 +29,12 @@ def pair_streams(
     for d in directions:
         real = data.pairs(cfg.train_subset, d)
         dictionaries = data.dictionaries[d.source], data.dictionaries[d.target]
-        name = f"{d} pairs"
-        streams[str(d)] = AnnealedPairs(name, real, pseudo.get(d), dictionaries, annealing, limit)
+        pairs: Stream = AnnealedPairs(
+            f"{d} pairs", real, pseudo.get(d), dictionaries, annealing, limit
+        )
+        if cfg.joined_share or cfg.bpe_dropout:
+            pairs = AugmentedPairs(pairs, cfg.joined_share, cfg.bpe_dropout, limit)
+        streams[str(d)] = pairs
     return streams
 
 

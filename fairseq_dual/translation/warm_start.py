@@ -7,11 +7,11 @@ from fairseq_dual.checkpoints.reading import Checkpoint, checkpoints_by_directio
 from fairseq_dual.data.folder import DataFolder
 from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
-from fairseq_dual.models.joint import JointModel
+from fairseq_dual.models.joint import Translators, Weights, direction_prefix
 
 
 def warm_start(
-    model: JointModel,
+    model: Translators,
     options: Namespace,
     paths: str | None,
     last: Checkpoint | None,
@@ -19,11 +19,13 @@ def warm_start(
     data: DataFolder,
 ) -> None:
     """Load the weights, or say why they don't belong with this data and these model options."""
-    checkpoints = _starting_point(paths, last, directions)
-    for direction, checkpoint in checkpoints.items():
+    loaded: Weights = {}
+    for direction, checkpoint in _starting_point(paths, last, directions).items():
         weights = checkpoint.translator_weights(direction, data)
         load_weights(model.of(direction), weights, checkpoint.path)
         checkpoint.require_options(options)
+        loaded |= {direction_prefix(direction) + name: x for name, x in weights.items()}
+    model.require_twins_alike(loaded)
 
 
 def _starting_point(

@@ -28,11 +28,13 @@ CROSS_ALIGNMENT = (
     "--content-dim 12 --style-dim 4 --filters 2"
 )
 _ANNEALED = "--pseudo-data pseudo --warm-start supervised/checkpoint_last.pt --pseudo-share 0.5"
+GAINS = "--optimizer muon --share-directions --joined-share 0.3 --bpe-dropout 0.1"
 _LOOP = f"{PAIR} --via cc --criterion dual_reinforce --dual-alpha 0 --dual-k 2 --batch-size 8"
 # Each kind of training: its data folder and its flags.
 KINDS = {
     "supervised": ("data", f"{SUPERVISED} --label-smoothing 0.1"),
     "annealed": ("data", f"{SUPERVISED} {_ANNEALED}"),
+    "shared": ("data", f"{SUPERVISED} {GAINS}"),
     "imitation": ("data", GAME),
     "reinforce": ("data", f"{GAME} --reward-baseline none"),
     "online": ("data", f"{GAME} --policy-weight 0 --real-share 0.25"),

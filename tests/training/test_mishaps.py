@@ -149,6 +149,14 @@ def test_degenerate_hypotheses_at_the_position_limit_stay_finite(
     assert (update["length_ratio_aa-bb"] > 1) == (bias < 0)
 
 
+def test_a_translator_that_never_ends_is_not_taught_to_go_on(data, baseline, game, tmp_path):
+    start = with_end_bias(baseline, tmp_path / "start.pt", -2)
+    flags = f"{game} {BRIEF} --max-update 3 --real-share 0 --reconstruction-weight 0"
+    train(data, tmp_path / "endless", f"{flags} --warm-start {start}")
+    assert_close(weights(tmp_path / "endless/checkpoint_last.pt"), weights(start), atol=0, rtol=0)
+    assert all(x["gnorm"] for x in logged(train(data, tmp_path / "sound", flags), "train_inner"))
+
+
 @pytest.mark.slow
 def test_a_collapsed_game_stops_and_keeps_its_best_checkpoint(data, game, tmp_path):
     flags = f"{game} --best-checkpoint-metric bleu --maximize-best-checkpoint-metric"
@@ -162,16 +170,27 @@ def test_a_collapsed_game_stops_and_keeps_its_best_checkpoint(data, game, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("name", "well", "ill"),
-    [("length", 1, 0.2), ("length", 1, 3), ("copy_rate", 0.1, 1), ("repetition_rate", 0, 0.9)],
+    ("name", "start", "end"),
+    [
+        ("length", 1, 0.6),
+        ("length", 1.26, 1.78),
+        ("copy_rate", 0.1, 1),
+        ("repetition_rate", 0, 0.3),
+        ("repetition_rate", 0.35, 0.61),
+    ],
 )
-def test_only_a_lasting_turn_from_well_to_ill_is_a_collapse(name, well, ill):
+def test_only_a_lasting_turn_for_the_worse_is_a_collapse(name, start, end):
     monitor = Monitor()
-    for value in [ill] * 50 + [well] * 80 + [ill, math.nan, well] * 3:
-        monitor.see_game("a-b", {name: value})
+
+    def see(values):
+        for value in values:
+            monitor.see_game("a-b", {name: value})
+
+    see([start] * 80 + [end] * 80 + [start] * 80)  # from a cold start
+    monitor.see_bleu(6)
+    see([start] * 80 + [end, math.nan, start] * 3)
     with pytest.raises(UserError, match="a-b translations"):
-        for _ in range(5 * WINDOW):
-            monitor.see_game("a-b", {name: ill})
+        see([end] * 5 * WINDOW)
 
 
 def test_the_game_stops_at_its_reward_threshold_also_across_a_resume(data, game, tmp_path):

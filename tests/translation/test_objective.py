@@ -8,6 +8,7 @@ import tiny
 import torch
 from fairseq.sequence_generator import SequenceGenerator
 
+from fairseq_dual.data.folder import UsualLength
 from fairseq_dual.data.sentences import Sentences
 from fairseq_dual.direction import Direction, Loop
 from fairseq_dual.models.joint import Translators
@@ -19,7 +20,7 @@ from fairseq_dual.translation.game_config import DualReinforceConfig
 
 AB = Direction("a", "b")
 LONGEST = 9
-USUAL_LENGTH = 1.2
+USUAL_LENGTH = UsualLength(ratio=1.2, spread=0.8)
 
 
 def make_game(name, **options):
@@ -33,7 +34,7 @@ def make_game(name, **options):
         data=Namespace(
             dictionaries=dictionaries,
             length_limit=lambda direction: 2,
-            length_ratio=lambda direction: USUAL_LENGTH,
+            usual_length=lambda direction: USUAL_LENGTH,
         ),
         loop=Loop(AB),
         cfg=Namespace(no_cuda_graphs=True),
@@ -76,8 +77,11 @@ def plain_gradients(model, lm, sentences, k, alpha, as_published):
                 step_5 = step_5 + (1 - alpha) * back / k
             merit = alpha * r1 / len(t) + (1 - alpha) * r2 / len(s) + 0.6 * found["score"].item()
             merit -= 3 * max(0, repetition(t) - repetition(s))
-            merit += min(0, math.log(len(t) / len(s) / USUAL_LENGTH))
-            candidates.append((merit, math.exp(r2 / len(s)) * there, back))
+            merit += min(0, math.log(len(t) / len(s) / 1.2))
+            plausible = repetition(t) < repetition(s) + objective._MOST_REPETITION
+            plausible &= abs(len(t) - 1.2 * len(s)) <= 1 + 2 * 0.8 * math.sqrt(len(s))
+            weight = plausible * math.exp(r2 / len(s))
+            candidates.append(((plausible, merit), weight * there, back))
         if not as_published:
             _, there, back = max(candidates, key=itemgetter(0))
             step_4, step_5 = step_4 + there, step_5 + back
@@ -86,7 +90,9 @@ def plain_gradients(model, lm, sentences, k, alpha, as_published):
 
 @pytest.mark.parametrize("name", ["pre-norm", "post-norm", "lstm"])
 @pytest.mark.parametrize("baseline", ["none", "best"])
-def test_gradients_are_those_of_steps_4_and_5(name, baseline):
+def test_gradients_are_those_of_steps_4_and_5(name, baseline, monkeypatch):
+    if name == "lstm":  # with random weights it always loops
+        monkeypatch.setattr(objective, "_MOST_REPETITION", 1)
     weights = {"policy_weight": 0.5, "reconstruction_weight": 2.0}
     # The published estimator has no label smoothing, whatever the flag says.
     smoothing = 0.1 if baseline == "none" else 0.0
@@ -124,14 +130,44 @@ def test_one_hypothesis_trains_only_the_way_back():
     assert log["hypotheses"] == 4
 
 
+def trips_of(*pairs_of_hypotheses):
+    """From a source of 16 tokens: 16 ± 9 is a usual length. Hypotheses lack their EOS."""
+    rows = [torch.tensor([*t, 2]) for pair in pairs_of_hypotheses for t in pair]
+    t = Sentences.from_list(rows, group=2)
+    s = Sentences.from_list([torch.tensor([*range(4, 19), 2])] * len(pairs_of_hypotheses))
+    return objective.RoundTrips(s, t, t, torch.zeros(len(s), 2), UsualLength(1, 1))
+
+
+def words(count):
+    return list(range(4, 4 + count))
+
+
 def test_the_best_hypothesis_by_hand():
-    rewards = torch.tensor([[-1.5, -1.0]] * 5)
-    forward, repetition, length = torch.zeros(5, 2), torch.zeros(5, 2), torch.ones(5, 2)
-    forward[1, 1] = -1  # costs 0.6
-    repetition[2, 1] = 0.2  # costs 0.6
-    length[3, 1] = 0.5  # costs 0.69
-    repetition[4, 0], length[4, 0] = -1, 3  # earn nothing
-    assert objective.best_of(rewards, forward, repetition, length).tolist() == [1, 2, 4, 6, 9]
+    usual, looping = words(15), words(11) + words(4)  # 3 of its 15 bigrams repeat
+    trips = trips_of(
+        (usual, usual),
+        (usual, usual),  # f finds the second less likely, which costs 0.6
+        (usual, words(7)),  # half as long, which costs 0.69
+        (usual, words(24)),  # length earns nothing, and costs nothing
+        (usual, words(25)),  # implausible
+        (words(25), looping),  # both implausible; the loop costs 0.6
+        (words(25), words(26)),
+    )
+    trips.forward_log_probs[1, 1] = -1
+    rewards = objective.Rewards(None, None, torch.tensor([[-1.5, -1.0]] * 7))
+    assert (objective.best_of(trips, rewards) % 2).tolist() == [1, 0, 0, 1, 0, 0, 1]
+
+
+def test_nothing_is_imitated_where_every_hypothesis_loops_or_has_a_wrong_length():
+    f, imitation = tiny.translator("pre-norm"), objective.Imitation(0.4, 0.1)
+    rewards = objective.Rewards(*[torch.tensor([[-1.0, -1.0]])] * 3)
+    loop, long, short = words(5) * 3, words(20) + words(20)[::-1], words(5)
+
+    def loss(*hypotheses):
+        return imitation.policy_loss(f, trips_of(hypotheses), rewards)
+
+    assert loss(loop, long) == loss(short, loop) == 0
+    assert loss(loop, words(15)) == loss(words(15), words(15)) > 0
 
 
 def test_copy_and_repetition_rates_by_hand():

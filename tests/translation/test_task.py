@@ -132,6 +132,8 @@ def test_a_folder_from_fairseq_preprocess_trains_plays_and_generates(run, data, 
     parts = f"--trainpref {run}/train --validpref {run}/valid --testpref {run}/test"
     fairseq("preprocess", f"-s aa -t bb {parts} {joined} --destdir {folder}")
     flags = f"{model} --validate-interval 1000 --save-interval 1000"
+    with pytest.raises(UserError, match="--bpe-dropout needs a data folder from"):
+        train(folder, tmp_path / "a", f"{flags} --bpe-dropout 0.1")
     output = train(folder, tmp_path / "a", f"{flags} --criterion cross_entropy --max-update 60")
     epochs = logged(output, "train")
     assert all(
@@ -181,6 +183,8 @@ def test_other_dictionaries_stop_everything(other_data, baseline, stock, lms, ps
         ("--source-lm {run}/lm.bb/checkpoint_last.pt", "for another language"),
         ("--target-lm {stock[0]}", "is a translator"),
         ("--target-lm=", "give --target-lm"),
+        ("--joined-share 2", "--joined-share must be from 0 to 1"),
+        ("--share-directions --share-all-embeddings", "in place of --share-all-embeddings"),
         ("--dual-alpha 2", "--dual-alpha must be"),
         ("--anneal-step 0.1", "add --pseudo-data"),
         ("--dual-k 1 --policy-weight 1", "raise --dual-k"),
