@@ -8,9 +8,9 @@ supervised="--max-tokens 8192"
 rounds=2
 # The paper's step of 0.001 would take 800 epochs.
 annealing="--pseudo-share 0.8 --anneal-epochs 10"
-game="--max-tokens 16384 --dual-alpha 0.005 --final-real-share 0.2 --landing-updates 20000
+game="--max-tokens 16384 --reward-baseline none --final-real-share 0.2 --landing-updates 20000
   --patience 20"
-online="--max-tokens 4096"
+online="--max-tokens 4096 --reward-baseline best"
 decoding="--beam 4 --lenpen 0.6"
 # Updates, peak learning rate, and how many times to validate and save.
 baseline_schedule="40000 0.0007 80"
