@@ -13,6 +13,7 @@ from fairseq_dual.text.forms import Form
 from fairseq_dual.text.words import count_words, split_words
 
 _MAX_LETTERS_A_WORD = 40
+_PARTS = 16
 
 
 class Reason(Enum):
@@ -60,7 +61,11 @@ def fingerprint(*lines: str) -> bytes:
 def first_occurrences(fingerprints: bytes | bytearray) -> NDArray[np.bool_]:
     keys = np.frombuffer(fingerprints, dtype=np.uint64)
     first = np.zeros(len(keys), dtype=bool)
-    first[np.unique(keys, return_index=True)[1]] = True
+    # In parts, as `unique` takes four times the memory of what it is given.
+    parts = keys.astype(np.uint8) % _PARTS
+    for part in range(_PARTS):
+        rows = np.flatnonzero(parts == part)
+        first[rows[np.unique(keys[rows], return_index=True)[1]]] = True
     return first
 
 

@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import tracemalloc
 from itertools import product
 
 import languages
@@ -9,6 +10,7 @@ import samples
 from commands import dual
 from samples import as_text
 
+from fairseq_dual.corpus.cleaning import fingerprint, first_occurrences
 from fairseq_dual.corpus.near_duplicates import near_duplicated
 
 GOOD = samples.pairs(300)
@@ -112,3 +114,15 @@ def test_held_out_pairs_have_no_twin_in_training(tmp_path):
     assert set(held_out) <= set(lines[100:200])
     with pytest.raises(SystemExit, match="too few .* give --valid"):
         prepare(tmp_path, rows[:50], f"--out {tmp_path}/few")
+
+
+def test_first_occurrences_are_found_in_less_memory_than_the_fingerprints_take():
+    lines = list(map(str, random.Random(0).choices(range(30_000), k=50_000)))
+    fingerprints, firsts = b"".join(map(fingerprint, lines)), {}
+    wanted = [firsts.setdefault(line, n) == n for n, line in enumerate(lines)]
+    assert first_occurrences(fingerprints).tolist() == wanted
+    tracemalloc.start()
+    first_occurrences(fingerprints)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(fingerprints)
