@@ -47,12 +47,16 @@ class Blocks:
 
     def finish(self, assemble: Callable[[Path], None]) -> int:
         """Write `out` if every block is there, and return how many are not."""
-        with FileLock(self.folder / "lock"):  # two shards may end at once
-            if not self._is_finished:
-                if missing := sum(not self._path(name).exists() for name in self.jobs):
-                    return missing
-                with new_folder(self.out) as folder:
-                    assemble(folder)
+        try:
+            with FileLock(self.folder / "lock"):  # two shards may end at once
+                if not self._is_finished:
+                    if missing := sum(not self._path(name).exists() for name in self.jobs):
+                        return missing
+                    with new_folder(self.out) as folder:
+                        assemble(folder)
+        except OSError:
+            if not self._is_finished:  # or else another shard has removed the lock's folder
+                raise
         shutil.rmtree(self.folder, ignore_errors=True)
         return 0
 

@@ -11,7 +11,8 @@ from processes import die, together
 from torch.testing import assert_close
 
 from fairseq_dual.errors import UserError
-from fairseq_dual.translation import backtranslation
+from fairseq_dual.folders import write_manifest
+from fairseq_dual.translation import backtranslation, blocks
 from fairseq_dual.translation.task import DualTranslationTask
 
 KILLED = [-9]
@@ -152,3 +153,18 @@ def test_sampled_back_translation_is_the_same_whole_in_shards_or_resumed(data, b
     assert not list(tmp_path.glob(".*"))
     with pytest.raises(SystemExit, match="already exists"):
         in_small_blocks(f"{command}/whole --seed 2")
+
+
+def test_a_shard_ends_well_if_another_finishes_while_it_takes_the_lock(tmp_path):
+    first, second = (blocks.Blocks(tmp_path / "out", "", {"only": dict}) for _ in range(2))
+    first.work(blocks.Shard())
+    lock = blocks.FileLock
+
+    def overtaken(path):
+        with mock.patch.object(blocks, "FileLock", lock):
+            first.finish(lambda folder: write_manifest(folder, job=first.job))
+        return path.open("a")
+
+    with mock.patch.object(blocks, "FileLock", overtaken):
+        assert second.finish(assemble=None) == 0
+    assert [x.name for x in tmp_path.iterdir()] == ["out"]
