@@ -71,6 +71,12 @@ def refuse_options(options: object, defaults: object, reasons: dict[str, str]) -
         require(is_default, f"--{name.replace('_', '-')} {reason}")
 
 
+def require_shares(options: object, *names: str) -> None:
+    for name in names:
+        value = getattr(options, name) or 0
+        require(0 <= value <= 1, f"--{name.replace('_', '-')} must be from 0 to 1")
+
+
 def check_run(cfg: TaskConfig) -> None:
     run = root_config(cfg)
     if not run.common.cpu and (reason := unused_gpu()):

@@ -8,7 +8,7 @@ from fairseq_dual.direction import Direction
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
 from fairseq_dual.text.segmenter import segmenter_names
-from fairseq_dual.training.config import TaskConfig, data_paths
+from fairseq_dual.training.config import TaskConfig, data_paths, require_shares
 from fairseq_dual.translation.annealing import Annealing
 
 _PSEUDO_SHARE = 0.8
@@ -67,8 +67,7 @@ def check_training(cfg: DualTranslationConfig, direction: Direction) -> None:
         not (cfg.no_eval_bleu and (cfg.eval_bleu or cfg.eval_bleu_remove_bpe)),
         "--eval-bleu and --eval-bleu-remove-bpe have no effect with --no-eval-bleu",
     )
-    for name in ("joined_share", "bpe_dropout"):
-        require(0 <= getattr(cfg, name) <= 1, f"--{name.replace('_', '-')} must be from 0 to 1")
+    require_shares(cfg, "joined_share", "bpe_dropout")
     # In another dictionary, two symbols that spell a third may be two words.
     require(
         not cfg.bpe_dropout or segmenter_names(data_paths(cfg)[0]),

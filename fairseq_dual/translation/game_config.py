@@ -8,6 +8,7 @@ from omegaconf import II
 
 from fairseq_dual.errors import require
 from fairseq_dual.options import option
+from fairseq_dual.training.config import require_shares
 
 BASELINES = ChoiceEnum(["best", "none"])
 
@@ -37,9 +38,7 @@ class DualReinforceConfig(FairseqDataclass):
 
 def check_game(cfg: DualReinforceConfig, has_pseudo_pairs: bool) -> None:
     require(cfg.dual_k >= 1, "--dual-k must be at least 1")
-    for name in ("dual_alpha", "real_share", "final_real_share", "label_smoothing"):
-        value = getattr(cfg, name) or 0
-        require(0 <= value <= 1, f"--{name.replace('_', '-')} must be from 0 to 1")
+    require_shares(cfg, "dual_alpha", "real_share", "final_real_share", "label_smoothing")
     for name in ("policy_weight", "reconstruction_weight", "supervised_weight", "landing_updates"):
         require((getattr(cfg, name) or 0) >= 0, f"--{name.replace('_', '-')} can't be negative")
     require(

@@ -155,7 +155,7 @@ def test_the_best_hypothesis_by_hand():
     )
     trips.forward_log_probs[1, 1] = -1
     rewards = objective.Rewards(None, None, torch.tensor([[-1.5, -1.0]] * 7))
-    assert (objective.best_of(trips, rewards) % 2).tolist() == [1, 0, 0, 1, 0, 0, 1]
+    assert objective.best_of(trips, rewards).tolist() == [1, 2, 4, 7, 8, 10, 13]
 
 
 def test_nothing_is_imitated_where_every_hypothesis_loops_or_has_a_wrong_length():
